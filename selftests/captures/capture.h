@@ -3,8 +3,8 @@
 #ifndef CAPTURE_H
 #define CAPTURE_H
 
-#include "util/cs-etm/code.h"
-#include "util/cs-etm/config.h"
+#include "util/cs-etm/base/code.h"
+#include "util/cs-etm/base/config.h"
 
 #define CAPTURE_MAX_DUMPS	512
 #define CAPTURE_MAX_SOURCES	16

@@ -11,8 +11,8 @@
 #include <string.h>
 
 #include "capture.h"
-#include "util/cs-etm/deformat.h"
-#include "util/cs-etm/engine.h"
+#include "util/cs-etm/decode/engine.h"
+#include "util/cs-etm/input/deformat.h"
 
 static const char * const set_names[] = { "A64", "A32", "T32" };
 static const char * const branch_names[] = { "none", "jump", "call", "return", "eret" };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The frame unpacker, against a plain reading of the format. */
 #include "fuzz.h"
-#include "util/cs-etm/deformat.h"
+#include "util/cs-etm/input/deformat.h"
 
 #define BARRIER	0xffff
 

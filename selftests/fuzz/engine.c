@@ -8,7 +8,7 @@
 #include "fuzz.h"
 #include "tests/cs-etm/decoder/opcodes.h"
 #include "unit.h"
-#include "util/cs-etm/engine.h"
+#include "util/cs-etm/decode/engine.h"
 
 #define IMAGE_SIZE	0x400
 #define NR_IMAGES	6

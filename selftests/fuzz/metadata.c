@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The metadata reader. Input: the private words of an AUXTRACE_INFO record. */
 #include "fuzz.h"
-#include "util/cs-etm/topology.h"
+#include "util/cs-etm/input/topology.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t len)
 {

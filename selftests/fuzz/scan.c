@@ -2,7 +2,7 @@
 /* The scanner, against the parser taken a packet at a time. Input: options, limit, trace. */
 #include "fuzz.h"
 #include "unit.h"
-#include "util/cs-etm/scan.h"
+#include "util/cs-etm/decode/scan.h"
 
 static void check_step(struct cs_etm_parser *parser, const u8 *data, size_t len,
 		       const struct cs_etm_step *step)

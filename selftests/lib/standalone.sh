@@ -7,8 +7,8 @@ DECODER=$TOP/tools-perf-overlay/util/cs-etm
 
 # All that lies between trace bytes and batches of ranges.
 ENGINE_SOURCES=(
-	"$DECODER"/{a64,batch,block-cache,deformat,engine,follow,packet,run,scan}.c
-	"$DECODER"/{opencsd-tree,opencsd-v3,opencsd-walk,speculation,view,walk,walkers}.c
+	"$DECODER"/{base/batch,input/deformat}.c "$DECODER"/decode/opencsd/{tree,v3,walk}.c
+	"$DECODER"/decode/*.c
 	"$TOP/selftests/lib/standalone.c" "$BUILD"/linux/tools/lib/{ctype,string,zalloc}.c
 )
 

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <linux/compiler.h>
 
-#include "metadata.h"
+#include "base/metadata.h"
 #include "util/debug.h"
 
 struct perf_session;

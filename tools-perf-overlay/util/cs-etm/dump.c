@@ -4,10 +4,10 @@
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
+#include "decode/opencsd.h"
 #include "dump.h"
-#include "hash.h"
-#include "opencsd.h"
-#include "probe.h"
+#include "input/probe.h"
 #include "util/color.h"
 #include "util/debug.h"
 
@@ -39,7 +39,7 @@ void cs_etm_dump__exit(struct cs_etm_dump *dump)
 
 	if (dump->joiners) {
 		hashmap__for_each_entry(dump->joiners, entry, bucket) {
-			cs_etm_chunks__exit(entry->pvalue);
+			cs_etm_joiner__exit(entry->pvalue);
 			free(entry->pvalue);
 		}
 	}
@@ -98,19 +98,19 @@ static void dump__make_lister(struct cs_etm_dump *dump, struct sink_lister *cach
 	cached->version = dump->topology->version;
 }
 
-static int dump__print(struct cs_etm_dump *dump, struct cs_etm_chunk *chunk)
+static int dump__print(struct cs_etm_dump *dump, struct cs_etm_fragment *fragment)
 {
 	struct cs_etm_topology *topology = dump->topology;
-	struct cs_etm_unit *writer = cs_etm_topology__writer(topology, chunk->origin.cpu);
+	struct cs_etm_unit *writer = cs_etm_topology__writer(topology, fragment->origin.cpu);
 	const struct cs_etm_sink *sink;
 	struct sink_lister *cached;
 	u8 *data;
-	int err = cs_etm_probe__format(chunk);
+	int err = cs_etm_probe__format(fragment);
 
-	if (err || !chunk->size)
+	if (err || !fragment->size)
 		return err;
 
-	sink = cs_etm_topology__sink(topology, writer, chunk->flags & CS_ETM_CHUNK_RAW);
+	sink = cs_etm_topology__sink(topology, writer, fragment->flags & CS_ETM_FRAGMENT_RAW);
 	cached = sink ? map__findnew(dump->listers, sink->index, sizeof(*cached)) : NULL;
 	if (!cached)
 		return -ENOMEM;
@@ -119,51 +119,51 @@ static int dump__print(struct cs_etm_dump *dump, struct cs_etm_chunk *chunk)
 	if (!cached->lister)
 		return -EINVAL;
 
-	data = chunk->size < SIZE_MAX ? malloc(chunk->size + 1) : NULL;
+	data = fragment->size < SIZE_MAX ? malloc(fragment->size + 1) : NULL;
 	if (!data)
 		return -ENOMEM;
-	err = cs_etm_blob__read(chunk->blob, chunk->position, data, chunk->size);
+	err = cs_etm_blob__read(fragment->blob, fragment->position, data, fragment->size);
 	if (!err) {
 		putchar('\n');
 		color_fprintf(stdout, PERF_COLOR_BLUE,
 			      ". ... CoreSight %s Trace data: size %#" PRIx64 " bytes\n",
-			      cs_etm_lister__protocol_name(cached->protocol), chunk->size);
+			      cs_etm_lister__protocol_name(cached->protocol), fragment->size);
 		cs_etm_lister__print(cached->lister, topology->per_thread ? 0 : writer->config->cpu,
-				     chunk->offset, data, chunk->size);
+				     fragment->offset, data, fragment->size);
 	}
 	free(data);
 	return err;
 }
 
-static int dump__drain(struct cs_etm_dump *dump, struct cs_etm_chunks *joiner, unsigned int assume)
+static int dump__drain(struct cs_etm_dump *dump, struct cs_etm_joiner *joiner, unsigned int assume)
 {
-	struct cs_etm_chunk chunk;
+	struct cs_etm_fragment fragment;
 	int err = 0;
 
-	while (!err && cs_etm_chunks__next(joiner, assume, &chunk)) {
-		if (chunk.blob)
-			err = dump__print(dump, &chunk);
-		else if (chunk.size)
-			pr_warning("CS ETM: no trace for aux_offset %#" PRIx64 "\n", chunk.offset);
-		cs_etm_blob__put(chunk.blob);
+	while (!err && cs_etm_joiner__next(joiner, assume, &fragment)) {
+		if (fragment.blob)
+			err = dump__print(dump, &fragment);
+		else if (fragment.size)
+			pr_warning("CS ETM: no trace for aux_offset %#" PRIx64 "\n", fragment.offset);
+		cs_etm_blob__put(fragment.blob);
 	}
 	return err;
 }
 
-static struct cs_etm_chunks *dump__joiner(struct cs_etm_dump *dump, struct perf_cpu cpu, pid_t tid)
+static struct cs_etm_joiner *dump__joiner(struct cs_etm_dump *dump, struct perf_cpu cpu, pid_t tid)
 {
 	struct cs_etm_buffer_key buffer = cs_etm_topology__buffer(dump->topology, cpu, tid);
-	struct cs_etm_chunks *joiner = map__findnew(dump->joiners, buffer.key, sizeof(*joiner));
+	struct cs_etm_joiner *joiner = map__findnew(dump->joiners, buffer.key, sizeof(*joiner));
 
 	if (joiner && !joiner->buffers &&
-	    cs_etm_chunks__init(joiner, dump->topology, dump->snapshot, dump->narrow))
+	    cs_etm_joiner__init(joiner, dump->topology, dump->snapshot, dump->narrow))
 		return NULL;
 	return joiner;
 }
 
 int cs_etm_dump__add_record(struct cs_etm_dump *dump, const struct cs_etm_record *record)
 {
-	struct cs_etm_chunks *joiner;
+	struct cs_etm_joiner *joiner;
 
 	if (!dump->topology->has_buffers)
 		return cs_etm_fifo__push(&dump->early, record);
@@ -171,13 +171,13 @@ int cs_etm_dump__add_record(struct cs_etm_dump *dump, const struct cs_etm_record
 	joiner = dump__joiner(dump, record->origin.cpu, record->origin.tid);
 	if (!joiner)
 		return -ENOMEM;
-	return cs_etm_chunks__add_record(joiner, record) ?: dump__drain(dump, joiner, 0);
+	return cs_etm_joiner__add_record(joiner, record) ?: dump__drain(dump, joiner, 0);
 }
 
 int cs_etm_dump__add_window(struct cs_etm_dump *dump, struct perf_cpu cpu, pid_t tid, u64 offset,
 			    struct cs_etm_blob *blob)
 {
-	struct cs_etm_chunks *joiner = dump__joiner(dump, cpu, tid);
+	struct cs_etm_joiner *joiner = dump__joiner(dump, cpu, tid);
 	int err = joiner ? 0 : -ENOMEM;
 
 	for (; !err && dump->early.nr; cs_etm_fifo__pop(&dump->early))
@@ -186,7 +186,7 @@ int cs_etm_dump__add_window(struct cs_etm_dump *dump, struct perf_cpu cpu, pid_t
 		cs_etm_blob__put(blob);
 		return err;
 	}
-	return cs_etm_chunks__add_window(joiner, cpu, tid, offset, blob) ?:
+	return cs_etm_joiner__add_window(joiner, cpu, tid, offset, blob) ?:
 	       dump__drain(dump, joiner, dump->has_all_records ? CS_ETM_JOIN_NO_RECORDS : 0);
 }
 
@@ -202,7 +202,7 @@ int cs_etm_dump__finish(struct cs_etm_dump *dump)
 
 			if (err)
 				return err;
-		} while (cs_etm_chunks__waiting(entry->pvalue));
+		} while (cs_etm_joiner__waiting(entry->pvalue));
 	}
 	return 0;
 }

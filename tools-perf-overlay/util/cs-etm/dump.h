@@ -3,7 +3,7 @@
 #ifndef __PERF_CS_ETM_DUMP_H
 #define __PERF_CS_ETM_DUMP_H
 
-#include "chunks.h"
+#include "input/join.h"
 
 /**
  * struct cs_etm_dump - the state of a dump

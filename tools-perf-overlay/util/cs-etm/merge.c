@@ -4,10 +4,10 @@
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
+#include "input/probe.h"
 #include "merge.h"
 #include "options.h"
 #include "perf.h"
-#include "probe.h"
 #include "ui/progress.h"
 #include "util/debug.h"
 #include "util/sample.h"
@@ -15,7 +15,7 @@
 
 /*
  * The longer that decoding waits, the surer it is that no earlier trace is
- * still to come. These bound what may wait: events and descriptions of chunks,
+ * still to come. These bound what may wait: events and descriptions of fragments,
  * and a pipe's trace. Each unit adds to both.
  */
 #define MAX_HELD		(12 << 20)
@@ -23,18 +23,18 @@
 #define MAX_COPIED		(8 << 20)
 #define MAX_COPIED_PER_UNIT	(4 << 20)
 
-/* A short or cut chunk may have no timestamp to judge by. */
+/* A short or cut fragment may have no timestamp to judge by. */
 #define MAX_PROBES		64
 
 int cs_etm_merge__init(struct cs_etm_merge *merge, struct cs_etm_shared *shared,
-		       struct cs_etm_topology *topology, struct cs_etm_chunks *chunks,
+		       struct cs_etm_topology *topology, struct cs_etm_joiner *joiner,
 		       const struct cs_etm_store *store, bool streaming)
 {
 	const unsigned long *cpus = shared->opts->cpu_bitmap;
 
 	*merge = (struct cs_etm_merge){
 		.shared = shared,
-		.chunks = chunks,
+		.joiner = joiner,
 		.store = store,
 		.streaming = streaming,
 		.probes = MAX_PROBES,
@@ -124,7 +124,7 @@ static int merge__refill(struct cs_etm_merge *merge, struct cs_etm_port *port)
 {
 	int err = 0;
 
-	while (!err && port->chunks.nr && !session_done()) {
+	while (!err && port->fragments.nr && !session_done()) {
 		struct appetite appetite = merge__appetite(merge, port);
 
 		if (appetite.some_ready && !appetite.some_dry)
@@ -142,17 +142,17 @@ static int merge__refill(struct cs_etm_merge *merge, struct cs_etm_port *port)
 }
 
 /* Some hardware claims to have timestamps, but its counter is not running. */
-static int merge__probe(struct cs_etm_merge *merge, const struct cs_etm_chunk *chunk)
+static int merge__probe(struct cs_etm_merge *merge, const struct cs_etm_fragment *fragment)
 {
 	struct cs_etm_shared *shared = merge->shared;
 	const struct cs_etm_unit *writer;
 	int found;
 
-	if (!merge->probes || !shared->clock.ordered || !chunk->blob || !chunk->size)
+	if (!merge->probes || !shared->clock.ordered || !fragment->blob || !fragment->size)
 		return 0;
 
-	writer = cs_etm_topology__writer(shared->topology, chunk->origin.cpu);
-	found = cs_etm_probe__timestamps(chunk, writer->config);
+	writer = cs_etm_topology__writer(shared->topology, fragment->origin.cpu);
+	found = cs_etm_probe__timestamps(fragment, writer->config);
 	merge->probes = found == CS_ETM_TIMESTAMPS_NONE ? merge->probes - 1 : 0;
 	if (found != CS_ETM_TIMESTAMPS_ZERO)
 		return min(found, 0);
@@ -165,36 +165,36 @@ static int merge__probe(struct cs_etm_merge *merge, const struct cs_etm_chunk *c
 	return 0;
 }
 
-/* Queue the next chunk. Returns 1, 0 if there is none yet, or an error. */
-static int merge__take_chunk(struct cs_etm_merge *merge, unsigned int assume)
+/* Queue the next fragment. Returns 1, 0 if there is none yet, or an error. */
+static int merge__take_fragment(struct cs_etm_merge *merge, unsigned int assume)
 {
-	struct cs_etm_chunk chunk;
+	struct cs_etm_fragment fragment;
 	int err;
 
-	while (!cs_etm_chunks__next(merge->chunks, assume | merge->ended, &chunk)) {
-		if (!merge->ended || !cs_etm_chunks__waiting(merge->chunks))
+	while (!cs_etm_joiner__next(merge->joiner, assume | merge->ended, &fragment)) {
+		if (!merge->ended || !cs_etm_joiner__waiting(merge->joiner))
 			return 0;
 	}
 
-	err = cs_etm_probe__format(&chunk) ?: merge__probe(merge, &chunk);
-	if (err || (chunk.flags & CS_ETM_CHUNK_NO_RECORD && !chunk.size)) {
-		merge->shared->losses.total += !!(chunk.flags & CS_ETM_CHUNK_CUT);
-		cs_etm_blob__put(chunk.blob);
+	err = cs_etm_probe__format(&fragment) ?: merge__probe(merge, &fragment);
+	if (err || (fragment.flags & CS_ETM_FRAGMENT_NO_RECORD && !fragment.size)) {
+		merge->shared->losses.total += !!(fragment.flags & CS_ETM_FRAGMENT_CUT);
+		cs_etm_blob__put(fragment.blob);
 		return err ?: 1;
 	}
-	merge->port = cs_etm_demux__queue(&merge->demux, &chunk);
+	merge->port = cs_etm_demux__queue(&merge->demux, &fragment);
 	if (!merge->port)
 		return -ENOMEM;
 	return (merge->shared->clock.ordered ? merge__refill(merge, merge->port) : 0) ?: 1;
 }
 
-/* With timestamps, every chunk has to be known before the earliest can be found. */
-static int merge__take_chunks(struct cs_etm_merge *merge)
+/* With timestamps, every fragment has to be known before the earliest can be found. */
+static int merge__take_fragments(struct cs_etm_merge *merge)
 {
 	int ret = 1;
 
 	while (ret > 0 && merge->shared->clock.ordered)
-		ret = merge__take_chunk(merge, 0);
+		ret = merge__take_fragment(merge, 0);
 	return min(ret, 0);
 }
 
@@ -233,7 +233,7 @@ static int merge__run_stream(struct cs_etm_merge *merge, u64 limit)
 		return auxtrace_heap__add(&merge->heap, index, stream->time);
 
 	/* It is past the last of the times asked for. */
-	outlet->unwanted |= !stream->segmenter.nr_wanted;
+	outlet->unwanted |= !stream->dater.nr_wanted;
 	if (!merge->shared->clock.ordered)
 		return 0;
 
@@ -241,7 +241,7 @@ static int merge__run_stream(struct cs_etm_merge *merge, u64 limit)
 	for (int i = 0; !err && i < merge->demux.nr_ports; i++) {
 		struct cs_etm_port *port = merge->demux.ports[i];
 
-		if (port && port->chunks.nr && (port == outlet->port || !merge->heap.heap_cnt))
+		if (port && port->fragments.nr && (port == outlet->port || !merge->heap.heap_cnt))
 			err = merge__refill(merge, port);
 	}
 	return err;
@@ -296,7 +296,7 @@ static int merge__step_by_records(struct cs_etm_merge *merge)
 	if (cs_etm_sideband__next(sideband) && sideband->sequence <= merge->oldest)
 		return merge__release(merge);
 	if (merge__origin(merge, first)->sequence <= merge->oldest ||
-	    (!stream->segment.undated && stream->passed <= merge->oldest))
+	    (!stream->piece.undated && stream->passed <= merge->oldest))
 		return merge__run_stream(merge, UINT64_MAX);
 
 	/* Its time is unknown, or the other's is damaged. Only the records can tell. */
@@ -326,21 +326,21 @@ static int merge__step(struct cs_etm_merge *merge, u64 horizon)
 	return stream->time <= horizon ? merge__run_stream(merge, limit) ?: 1 : 0;
 }
 
-/* Others have chunks only if those were queued before the timestamps proved to be zero. */
+/* Others have fragments only if those were queued before the timestamps proved to be zero. */
 static struct cs_etm_port *merge__busy_port(const struct cs_etm_merge *merge)
 {
 	struct cs_etm_port *port = merge->port;
 
-	for (int i = 0; merge->demux.nr_chunks > merge->port->chunks.nr; i++) {
+	for (int i = 0; merge->demux.nr_fragments > merge->port->fragments.nr; i++) {
 		port = merge->demux.ports[i];
-		if (port && port != merge->port && port->chunks.nr)
+		if (port && port != merge->port && port->fragments.nr)
 			break;
 	}
 	return port;
 }
 
 /*
- * Without timestamps, chunks are decoded one at a time as they come. Unless
+ * Without timestamps, fragments are decoded one at a time as they come. Unless
  * @pressed, the sideband does not pass a record that waits for its window.
  */
 static int merge__step_timeless(struct cs_etm_merge *merge, bool pressed)
@@ -349,13 +349,13 @@ static int merge__step_timeless(struct cs_etm_merge *merge, bool pressed)
 	int ret;
 
 	if (!merge->heap.heap_cnt) {
-		if (merge->demux.nr_chunks)
+		if (merge->demux.nr_fragments)
 			return merge__pull(merge, merge__busy_port(merge)) ?: 1;
-		ret = merge__take_chunk(merge, 0);
+		ret = merge__take_fragment(merge, 0);
 		if (ret)
 			return ret;
 
-		waiting = cs_etm_chunks__waiting(merge->chunks);
+		waiting = cs_etm_joiner__waiting(merge->joiner);
 		if (waiting && !pressed && merge->shared->sideband.sequence > waiting->sequence)
 			return 0;
 	}
@@ -377,15 +377,15 @@ static int merge__relieve(struct cs_etm_merge *merge)
 	int ret = 1;
 
 	while (ret > 0 && !session_done()) {
-		u64 records = cs_etm_fifo__bytes(&merge->chunks->records);
+		u64 records = cs_etm_fifo__bytes(&merge->joiner->records);
 		u64 held = cs_etm_sideband__bytes(&merge->shared->sideband) + records +
-			   merge->demux.nr_chunks * sizeof(struct cs_etm_chunk);
+			   merge->demux.nr_fragments * sizeof(struct cs_etm_fragment);
 
 		if (records > max_held / 2 &&
-		    (merge->shared->clock.ordered || !merge->demux.nr_chunks))
-			ret = min(merge__take_chunk(merge, CS_ETM_JOIN_NO_WINDOW), 0) ?: 1;
+		    (merge->shared->clock.ordered || !merge->demux.nr_fragments))
+			ret = min(merge__take_fragment(merge, CS_ETM_JOIN_NO_WINDOW), 0) ?: 1;
 		else if (held > max_held || records > max_held / 2 ||
-			 (merge->store->copied > max_copied && merge->demux.nr_chunks))
+			 (merge->store->copied > max_copied && merge->demux.nr_fragments))
 			ret = merge__force(merge);
 		else
 			break;
@@ -396,7 +396,7 @@ static int merge__relieve(struct cs_etm_merge *merge)
 int cs_etm_merge__advance(struct cs_etm_merge *merge, bool new_trace)
 {
 	struct cs_etm_shared *shared = merge->shared;
-	int ret = new_trace ? merge__take_chunks(merge) : 0;
+	int ret = new_trace ? merge__take_fragments(merge) : 0;
 
 	if (ret)
 		return ret;
@@ -406,7 +406,7 @@ int cs_etm_merge__advance(struct cs_etm_merge *merge, bool new_trace)
 			ret = merge__step_timeless(merge, /*pressed=*/false);
 		} while (ret > 0 && !session_done());
 	} else if (new_trace && merge->streaming && shared->clock.in_step &&
-		   !cs_etm_chunks__waiting(merge->chunks)) {
+		   !cs_etm_joiner__waiting(merge->joiner)) {
 		u64 horizon = cs_etm_horizon__time(&merge->horizon, shared->sideband.latest);
 
 		do {
@@ -424,7 +424,7 @@ int cs_etm_merge__finish(struct cs_etm_merge *merge, bool complete)
 	int ret;
 
 	merge->ended = CS_ETM_JOIN_NO_WINDOW | (complete ? CS_ETM_JOIN_NO_RECORDS : 0);
-	ret = merge__take_chunks(merge);
+	ret = merge__take_fragments(merge);
 	if (ret)
 		return ret;
 

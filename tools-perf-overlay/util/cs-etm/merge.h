@@ -3,17 +3,17 @@
 #ifndef __PERF_CS_ETM_MERGE_H
 #define __PERF_CS_ETM_MERGE_H
 
-#include "demux.h"
-#include "horizon.h"
+#include "input/demux.h"
+#include "input/horizon.h"
 #include "stream.h"
 #include "util/auxtrace.h"
 
 /**
  * struct cs_etm_merge - the loop's state
  * @shared: the pipeline
- * @chunks: its input
+ * @fragments: its input
  * @store: holds the bytes of that
- * @demux: between the chunks and the streams
+ * @demux: between the fragments and the streams
  * @horizon: used only for a pipe
  * @streams: by unit
  * @heap: the indexes of those that are not dry, by time
@@ -21,12 +21,12 @@
  * @knows_oldest: no stream has come to another record since that was found
  * @port: without timestamps, the one port that is being read
  * @streaming: the input is a pipe, so there is no waiting for its end
- * @probes: how many more chunks to check for timestamps that are all zero
+ * @probes: how many more fragments to check for timestamps that are all zero
  * @ended: zero until the input has ended, then the CS_ETM_JOIN_* that follow from that
  */
 struct cs_etm_merge {
 	struct cs_etm_shared *shared;
-	struct cs_etm_chunks *chunks;
+	struct cs_etm_joiner *joiner;
 	const struct cs_etm_store *store;
 	struct cs_etm_demux demux;
 	struct cs_etm_horizon horizon;
@@ -43,7 +43,7 @@ struct cs_etm_merge {
 /* The rest return 0 or an error, whose cause has been printed unless it is -ENOMEM. */
 
 int cs_etm_merge__init(struct cs_etm_merge *merge, struct cs_etm_shared *shared,
-		       struct cs_etm_topology *topology, struct cs_etm_chunks *chunks,
+		       struct cs_etm_topology *topology, struct cs_etm_joiner *joiner,
 		       const struct cs_etm_store *store, bool streaming);
 void cs_etm_merge__exit(struct cs_etm_merge *merge);
 

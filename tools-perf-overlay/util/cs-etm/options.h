@@ -3,8 +3,8 @@
 #ifndef __PERF_CS_ETM_OPTIONS_H
 #define __PERF_CS_ETM_OPTIONS_H
 
-#include "clock.h"
-#include "engine.h"
+#include "time/clock.h"
+#include "decode/engine.h"
 
 struct itrace_synth_opts;
 

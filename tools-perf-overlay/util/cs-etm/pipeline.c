@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "block-cache.h"
+#include "decode/block-cache.h"
 #include "options.h"
 #include "pipeline.h"
 #include "util/data.h"
@@ -74,12 +74,12 @@ int cs_etm_pipeline__init(struct cs_etm_pipeline *pipeline, struct cs_etm_input 
 	if (!shared->blocks)
 		return -ENOMEM;
 
-	return cs_etm_chunks__init(&pipeline->chunks, &input->topology, input->metadata.snapshot,
+	return cs_etm_joiner__init(&pipeline->joiner, &input->topology, input->metadata.snapshot,
 				   input->narrow) ?:
 	       cs_etm_tasks__init(&shared->tasks, &session->machines) ?:
 	       cs_etm_images__init(&shared->images) ?:
 	       cs_etm_synth__init(&shared->synth, session, opts, &shared->clock, traced) ?:
-	       cs_etm_merge__init(&pipeline->merge, shared, &input->topology, &pipeline->chunks,
+	       cs_etm_merge__init(&pipeline->merge, shared, &input->topology, &pipeline->joiner,
 				  &input->store, perf_data__is_pipe(session->data));
 }
 
@@ -91,7 +91,7 @@ void cs_etm_pipeline__exit(struct cs_etm_pipeline *pipeline)
 	cs_etm_synth__exit(&shared->synth);
 	cs_etm_images__exit(&shared->images);
 	cs_etm_tasks__exit(&shared->tasks);
-	cs_etm_chunks__exit(&pipeline->chunks);
+	cs_etm_joiner__exit(&pipeline->joiner);
 	if (shared->blocks)
 		cs_etm_block_cache__delete(shared->blocks);
 	cs_etm_log__close(shared->log);
@@ -118,7 +118,7 @@ int cs_etm_pipeline__add_event(struct cs_etm_pipeline *pipeline, union perf_even
 		struct cs_etm_record placed = *record;
 
 		placed.origin.sequence = sideband->sequence + sideband->events.nr;
-		err = cs_etm_chunks__add_record(&pipeline->chunks, &placed);
+		err = cs_etm_joiner__add_record(&pipeline->joiner, &placed);
 		if (merge->streaming)
 			cs_etm_horizon__record(&merge->horizon, record);
 	} else if (event->header.type == PERF_RECORD_ITRACE_START) {
@@ -132,7 +132,7 @@ int cs_etm_pipeline__add_window(struct cs_etm_pipeline *pipeline, struct perf_cp
 				u64 offset, struct cs_etm_blob *blob)
 {
 	pipeline->bytes += blob->size;
-	return cs_etm_chunks__add_window(&pipeline->chunks, cpu, tid, offset, blob) ?:
+	return cs_etm_joiner__add_window(&pipeline->joiner, cpu, tid, offset, blob) ?:
 	       pipeline__advance(pipeline, /*new_trace=*/true);
 }
 
@@ -147,7 +147,7 @@ static const char *pipeline__why_empty(const struct cs_etm_pipeline *pipeline)
 		insns += pipeline->merge.streams[i].sampler.insns;
 
 	if (!pipeline->bytes)
-		return pipeline->chunks.snapshot ?
+		return pipeline->joiner.snapshot ?
 		       "no snapshot was taken: send SIGUSR2 to perf record, or use -Se" :
 		       "the recording holds no trace";
 	if (shared->synth.nr_samples)

@@ -8,7 +8,7 @@
 /* @bytes counts the trace in all windows. Once it is @stopped, no more can be decoded. */
 struct cs_etm_pipeline {
 	struct itrace_synth_opts opts;
-	struct cs_etm_chunks chunks;
+	struct cs_etm_joiner joiner;
 	struct cs_etm_shared shared;
 	struct cs_etm_merge merge;
 	u64 bytes;

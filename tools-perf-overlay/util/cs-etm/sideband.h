@@ -14,7 +14,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "fifo.h"
+#include "base/fifo.h"
 
 struct perf_session;
 union perf_event;

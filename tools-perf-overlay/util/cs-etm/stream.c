@@ -17,9 +17,9 @@ void cs_etm_stream__init(struct cs_etm_stream *stream, struct cs_etm_shared *sha
 		.feed = feed,
 		.scheduled = -1,
 	};
-	cs_etm_segmenter__init(&stream->segmenter, unit->config, &shared->clock, &shared->sideband);
+	cs_etm_dater__init(&stream->dater, unit->config, &shared->clock, &shared->sideband);
 	if (shared->opts->range_num)
-		cs_etm_segmenter__want(&stream->segmenter, shared->opts->ptime_range,
+		cs_etm_dater__want(&stream->dater, shared->opts->ptime_range,
 				       shared->opts->range_num);
 	cs_etm_memory__init(&stream->memory, &shared->images, &shared->tasks, unit->config);
 }
@@ -30,7 +30,7 @@ void cs_etm_stream__exit(struct cs_etm_stream *stream)
 		cs_etm_engine__delete(stream->engine);
 	cs_etm_batch__exit(&stream->batch);
 	cs_etm_sampler__exit(&stream->sampler);
-	cs_etm_segmenter__exit(&stream->segmenter);
+	cs_etm_dater__exit(&stream->dater);
 }
 
 static int stream__open(struct cs_etm_stream *stream)
@@ -116,7 +116,7 @@ static int stream__cpu(const struct cs_etm_stream *stream, const struct cs_etm_e
 {
 	if (!stream->unit->raw_sink)
 		return stream->unit->config->cpu;
-	if (stream->shared->topology->per_thread && extent->flags & CS_ETM_CHUNK_NO_RECORD)
+	if (stream->shared->topology->per_thread && extent->flags & CS_ETM_FRAGMENT_NO_RECORD)
 		return -1;
 	return extent->origin.cpu.cpu;
 }
@@ -136,12 +136,12 @@ int cs_etm_stream__prepare(struct cs_etm_stream *stream, bool hurry)
 {
 	int ret;
 
-	stream->segmenter.pid = stream__pid(stream);
-	ret = cs_etm_segmenter__next(&stream->segmenter, stream->feed, hurry, &stream->segment);
+	stream->dater.pid = stream__pid(stream);
+	ret = cs_etm_dater__next(&stream->dater, stream->feed, hurry, &stream->piece);
 	if (ret <= 0)
 		return ret;
 	stream->state = CS_ETM_STREAM_DATED;
-	stream->time = stream->segment.start;
+	stream->time = stream->piece.start;
 	return 0;
 }
 
@@ -150,7 +150,7 @@ static u64 stream__note_time(const struct cs_etm_stream *stream, const struct cs
 {
 	u64 time = cs_etm_clock__time(&stream->shared->clock, note->value);
 
-	return min(max(time, stream->line.end), stream->segment.end);
+	return min(max(time, stream->line.end), stream->piece.end);
 }
 
 /* Carry the line on to the next timestamp, or to a later one if no time before that is needed. */
@@ -190,16 +190,16 @@ static void stream__aim_at_timestamp(struct cs_etm_stream *stream)
 /* Carry the line on from where it ends to the next cycle count, or the end of the batch. */
 static void stream__aim(struct cs_etm_stream *stream)
 {
-	const struct cs_etm_segment *segment = &stream->segment;
+	const struct cs_etm_piece *piece = &stream->piece;
 	const struct cs_etm_batch *batch = &stream->batch;
 	struct cs_etm_line *line = &stream->line;
 	u32 position = batch->nr_ranges;
 
 	line->from = line->to;
 	line->start = line->end;
-	line->end = segment->end;
+	line->end = piece->end;
 
-	for (u32 i = stream->note; segment->cycles && i < batch->nr_notes; i++) {
+	for (u32 i = stream->note; piece->cycles && i < batch->nr_notes; i++) {
 		const struct cs_etm_note *note = &batch->notes[i];
 
 		if (note->position > position)
@@ -211,11 +211,11 @@ static void stream__aim(struct cs_etm_stream *stream)
 	}
 	line->to = cs_etm_batch__insns(batch, position);
 	if (position < batch->nr_ranges)
-		line->end = cs_etm_clock__between(segment->start, segment->end,
-						  max_t(s64, stream->cycles, 0), segment->cycles);
+		line->end = cs_etm_clock__between(piece->start, piece->end,
+						  max_t(s64, stream->cycles, 0), piece->cycles);
 }
 
-/* Let the flow know where the next segment comes from. */
+/* Let the flow know where the next piece comes from. */
 static int stream__locate(struct cs_etm_stream *stream)
 {
 	const struct cs_etm_extent *extent = cs_etm_feed__extent(stream->feed);
@@ -231,27 +231,27 @@ static int stream__locate(struct cs_etm_stream *stream)
 	stream->in_extent = true;
 	stream->late = false;
 	return cs_etm_flow__begin(&stream->flow, ++shared->nr_extents, stream__cpu(stream, extent),
-				  extent->flags & (CS_ETM_CHUNK_CUT | CS_ETM_CHUNK_NO_RECORD));
+				  extent->flags & (CS_ETM_FRAGMENT_CUT | CS_ETM_FRAGMENT_NO_RECORD));
 }
 
 static int stream__decode(struct cs_etm_stream *stream)
 {
 	const struct cs_etm_clock *clock = &stream->shared->clock;
-	struct cs_etm_segment *segment = &stream->segment;
+	struct cs_etm_piece *piece = &stream->piece;
 	struct cs_etm_log *log = stream->shared->log;
 	int err = stream->engine ? 0 : stream__open(stream);
 
-	stream->batch.wants_timestamps = segment->joined;
+	stream->batch.wants_timestamps = piece->joined;
 	err = err ?: stream__locate(stream);
 	err = err ?: cs_etm_engine__decode(stream->engine, cs_etm_feed__data(stream->feed),
-					   segment->skipped ? 0 : segment->size,
-					   segment->last || segment->skipped, &stream->batch);
+					   piece->skipped ? 0 : piece->size,
+					   piece->last || piece->skipped, &stream->batch);
 	if (err)
 		return err;
 
-	cs_etm_feed__consume(stream->feed, segment->size);
-	cs_etm_segmenter__redate(&stream->segmenter, segment, &stream->batch);
-	if (clock->in_step && segment->start < clock->now && stream->batch.nr_ranges &&
+	cs_etm_feed__consume(stream->feed, piece->size);
+	cs_etm_dater__redate(&stream->dater, piece, &stream->batch);
+	if (clock->in_step && piece->start < clock->now && stream->batch.nr_ranges &&
 	    !stream->late) {
 		stream->late = true;
 		stream->shared->losses.late++;
@@ -259,20 +259,20 @@ static int stream__decode(struct cs_etm_stream *stream)
 	if (log) {
 		cs_etm_log__printf(log,
 				   "CPU %d: %" PRIu64 " bytes%s, time %" PRIu64 " to %" PRIu64 "\n",
-				   stream->unit->config->cpu, segment->size,
-				   segment->skipped ? " passed over" : "", segment->start,
-				   segment->end);
+				   stream->unit->config->cpu, piece->size,
+				   piece->skipped ? " passed over" : "", piece->start,
+				   piece->end);
 		cs_etm_log__batch(log, &stream->batch);
 	}
 
 	stream->state = CS_ETM_STREAM_DECODED;
-	stream->time = segment->start;
+	stream->time = piece->start;
 	stream->flow.range = 0;
 	stream->flow.done = 0;
 	stream->note = 0;
-	stream->cycles = -(s64)segment->lead;
-	stream->line = (struct cs_etm_line){ .end = segment->start };
-	if (segment->joined)
+	stream->cycles = -(s64)piece->lead;
+	stream->line = (struct cs_etm_line){ .end = piece->start };
+	if (piece->joined)
 		stream__aim_at_timestamp(stream);
 	else
 		stream__aim(stream);
@@ -316,7 +316,7 @@ static int stream__play(struct cs_etm_stream *stream, u64 limit)
 		if (!note)
 			break;
 
-		if (stream->segment.joined && note->type == CS_ETM_NOTE_TIMESTAMP) {
+		if (stream->piece.joined && note->type == CS_ETM_NOTE_TIMESTAMP) {
 			stream->time = line->end;
 			if (stream->time > limit)
 				return 0;
@@ -329,7 +329,7 @@ static int stream__play(struct cs_etm_stream *stream, u64 limit)
 		if (err)
 			return err;
 	}
-	stream->time = stream->segment.end;
+	stream->time = stream->piece.end;
 	return stream->time <= limit;
 }
 
@@ -338,14 +338,14 @@ static int stream__end_extent(struct cs_etm_stream *stream)
 	const struct cs_etm_extent *extent = cs_etm_feed__extent(stream->feed);
 	int err = 0;
 
-	if (extent->lost || extent->flags & CS_ETM_CHUNK_TRUNCATED)
+	if (extent->lost || extent->flags & CS_ETM_FRAGMENT_TRUNCATED)
 		err = cs_etm_flow__lose(&stream->flow, CS_ETM_LOSS_DATA, extent->lost,
 					stream->time);
 	if (!err && extent->stray)
 		err = cs_etm_flow__lose(&stream->flow, CS_ETM_LOSS_NO_SOURCE, extent->stray,
 					stream->time);
 
-	if (extent->flags & CS_ETM_CHUNK_WRAPPED)
+	if (extent->flags & CS_ETM_FRAGMENT_WRAPPED)
 		stream->shared->losses.total++;
 
 	/* The thread may go on elsewhere, and must not then be blamed for losses here. */
@@ -356,18 +356,18 @@ static int stream__end_extent(struct cs_etm_stream *stream)
 	return err;
 }
 
-static int stream__end_segment(struct cs_etm_stream *stream)
+static int stream__end_piece(struct cs_etm_stream *stream)
 {
-	const struct cs_etm_segment *segment = &stream->segment;
+	const struct cs_etm_piece *piece = &stream->piece;
 	int err = 0;
 
-	if (segment->stops || segment->last || segment->skipped)
+	if (piece->stops || piece->last || piece->skipped)
 		err = cs_etm_flow__stop(&stream->flow, stream->batch.reached, stream->time);
-	if (segment->skipped)
+	if (piece->skipped)
 		cs_etm_flow__blink(&stream->flow);
-	if (segment->skipped && stream->flow.last.place.task)
+	if (piece->skipped && stream->flow.last.place.task)
 		stream->flow.last.place.task->awaited = stream->unit->index;
-	if (!err && segment->last)
+	if (!err && piece->last)
 		err = stream__end_extent(stream);
 
 	stream->state = CS_ETM_STREAM_DRY;
@@ -386,7 +386,7 @@ int cs_etm_stream__run(struct cs_etm_stream *stream, u64 limit)
 		ret = ret ?: stream__play(stream, limit);
 		if (ret <= 0)
 			return ret;
-		ret = stream__end_segment(stream);
+		ret = stream__end_piece(stream);
 		if (ret)
 			return ret;
 	} while (stream->state != CS_ETM_STREAM_DRY && stream->in_extent && !session_done());
@@ -398,7 +398,7 @@ bool cs_etm_stream__is_blind(const struct cs_etm_stream *stream)
 	const struct cs_etm_extent *next = cs_etm_feed__extent(stream->feed);
 
 	return stream->flow.unseen ||
-	       (!stream->in_extent && next && next->flags & CS_ETM_CHUNK_CUT);
+	       (!stream->in_extent && next && next->flags & CS_ETM_FRAGMENT_CUT);
 }
 
 int cs_etm_stream__catch_up(struct cs_etm_stream *stream, u64 time)

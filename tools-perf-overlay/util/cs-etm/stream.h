@@ -3,9 +3,9 @@
 #ifndef __PERF_CS_ETM_STREAM_H
 #define __PERF_CS_ETM_STREAM_H
 
-#include "engine.h"
-#include "flow.h"
-#include "segment.h"
+#include "decode/engine.h"
+#include "output/flow.h"
+#include "time/dating.h"
 
 /* The parts of the pipeline that all streams use. */
 struct cs_etm_shared {
@@ -26,7 +26,7 @@ struct cs_etm_shared {
 enum cs_etm_stream_state {
 	/* It needs more bytes. */
 	CS_ETM_STREAM_DRY,
-	/* @segment is dated, but its code must not be read before that time. */
+	/* @piece is dated, but its code must not be read before that time. */
 	CS_ETM_STREAM_DATED,
 	/* @batch is being played. */
 	CS_ETM_STREAM_DECODED,
@@ -37,18 +37,18 @@ enum cs_etm_stream_state {
  * @shared: the rest of the pipeline
  * @unit: the unit
  * @feed: its bytes
- * @segmenter: a stage
+ * @dater: a stage
  * @engine: a stage, made when there is first something to decode
  * @memory: a stage
  * @flow: a stage
  * @sampler: a stage
  * @state: see above
  * @time: unless dry, the trace time of the next thing that it has to say
- * @segment: the current one
+ * @piece: the current one
  * @batch: what that decoded to
  * @note: the index of the next note in it
  * @line: the time, from here to the next cycle count or timestamp
- * @cycles: from the start of @segment to the end of @line
+ * @cycles: from the start of @piece to the end of @line
  * @passed: the sequence number of the last finished extent's record
  * @in_extent: some of the feed's first extent has been decoded
  * @late: and was older than the sideband that had been released
@@ -61,14 +61,14 @@ struct cs_etm_stream {
 	struct cs_etm_shared *shared;
 	const struct cs_etm_unit *unit;
 	struct cs_etm_feed *feed;
-	struct cs_etm_segmenter segmenter;
+	struct cs_etm_dater dater;
 	struct cs_etm_engine *engine;
 	struct cs_etm_memory memory;
 	struct cs_etm_flow flow;
 	struct cs_etm_sampler sampler;
 	enum cs_etm_stream_state state;
 	u64 time;
-	struct cs_etm_segment segment;
+	struct cs_etm_piece piece;
 	struct cs_etm_batch batch;
 	u32 note;
 	struct cs_etm_line line;
@@ -86,7 +86,7 @@ void cs_etm_stream__init(struct cs_etm_stream *stream, struct cs_etm_shared *sha
 			 const struct cs_etm_unit *unit, struct cs_etm_feed *feed);
 void cs_etm_stream__exit(struct cs_etm_stream *stream);
 
-/* Date the next segment of a dry stream, if its feed allows. 0 or -ENOMEM. */
+/* Date the next piece of a dry stream, if its feed allows. 0 or -ENOMEM. */
 int cs_etm_stream__prepare(struct cs_etm_stream *stream, bool hurry);
 
 /*

@@ -2,7 +2,7 @@
 #ifndef PERF_TESTS_CS_ETM_BATCH_TEXT_H
 #define PERF_TESTS_CS_ETM_BATCH_TEXT_H
 
-#include "util/cs-etm/batch.h"
+#include "util/cs-etm/base/batch.h"
 #include "util/strbuf.h"
 
 /* Append the ranges and notes of @batch, as in "on, el0, 1000-1008 no jump, 1008-1010 call". */

@@ -3,7 +3,7 @@
 #ifndef PERF_TESTS_CS_ETM_FAKE_CODE_H
 #define PERF_TESTS_CS_ETM_FAKE_CODE_H
 
-#include "util/cs-etm/code.h"
+#include "util/cs-etm/base/code.h"
 
 #define FAKE_CODE_MAPS	32
 

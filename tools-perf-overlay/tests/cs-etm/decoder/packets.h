@@ -5,7 +5,7 @@
 
 #include "../encoder.h"
 #include "expect.h"
-#include "util/cs-etm/config.h"
+#include "util/cs-etm/base/config.h"
 
 static inline u32 long_address(u32 addr, bool t32)
 {

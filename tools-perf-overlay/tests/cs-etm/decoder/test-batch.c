@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "expect.h"
-#include "util/cs-etm/batch.h"
+#include "util/cs-etm/base/batch.h"
 
 EXPECT_CASE(order)
 {

@@ -2,7 +2,7 @@
 #include "expect.h"
 #include "fake-code.h"
 #include "opcodes.h"
-#include "util/cs-etm/block-cache.h"
+#include "util/cs-etm/decode/block-cache.h"
 
 static const u32 program[] = {
 	/* 1000 */ A64_NOP, A64_B_NE(8), A64_B(0x1000),

@@ -4,7 +4,7 @@
 
 #include "../encoder.h"
 #include "expect.h"
-#include "util/cs-etm/deformat.h"
+#include "util/cs-etm/input/deformat.h"
 
 #define NR_IDS		4
 #define MAX_BYTES	8192

@@ -9,7 +9,7 @@
 #include "fake-code.h"
 #include "opcodes.h"
 #include "packets.h"
-#include "util/cs-etm/engine.h"
+#include "util/cs-etm/decode/engine.h"
 #include "util/debug.h"
 
 #define NR_ROUNDS	64

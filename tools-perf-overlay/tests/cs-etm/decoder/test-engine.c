@@ -8,7 +8,7 @@
 #include "fake-code.h"
 #include "opcodes.h"
 #include "packets.h"
-#include "util/cs-etm/engine.h"
+#include "util/cs-etm/decode/engine.h"
 
 static const struct cs_etm_config etmv4 = { ETMV4_UNIT };
 static const struct cs_etm_config ete = { ETE_UNIT };

@@ -6,7 +6,7 @@
 #include "fake-code.h"
 #include "opcodes.h"
 #include "packets.h"
-#include "util/cs-etm/opencsd.h"
+#include "util/cs-etm/decode/opencsd.h"
 
 #define V3_SYNC			LIST(0, 0, 0, 0, 0, 0x80)
 /* I-sync packets that say tracing was turned on, or resumes after an overflow. */

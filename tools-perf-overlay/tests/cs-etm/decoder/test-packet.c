@@ -5,7 +5,7 @@
 
 #include "expect.h"
 #include "packets.h"
-#include "util/cs-etm/packet.h"
+#include "util/cs-etm/decode/packet.h"
 
 static const struct cs_etm_config etmv4 = { ETMV4_UNIT };
 static const struct cs_etm_config ete = { ETE_UNIT };

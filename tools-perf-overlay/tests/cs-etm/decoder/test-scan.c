@@ -4,7 +4,7 @@
 
 #include "expect.h"
 #include "packets.h"
-#include "util/cs-etm/scan.h"
+#include "util/cs-etm/decode/scan.h"
 
 static const struct cs_etm_config ete = { ETE_UNIT };
 

@@ -4,7 +4,7 @@
 
 #include "expect.h"
 #include "packets.h"
-#include "util/cs-etm/speculation.h"
+#include "util/cs-etm/decode/speculation.h"
 
 static const struct cs_etm_config unit = { ETE_UNIT, .trcidr8 = 4 };
 

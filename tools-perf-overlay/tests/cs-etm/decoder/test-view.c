@@ -3,7 +3,7 @@
 #include "expect.h"
 #include "fake-code.h"
 #include "opcodes.h"
-#include "util/cs-etm/run.h"
+#include "util/cs-etm/decode/run.h"
 
 static const u32 nop = A64_NOP;
 

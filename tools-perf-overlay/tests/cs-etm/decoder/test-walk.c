@@ -4,7 +4,7 @@
 #include "fake-code.h"
 #include "opcodes.h"
 #include "packets.h"
-#include "util/cs-etm/walk.h"
+#include "util/cs-etm/decode/walk.h"
 
 static const struct cs_etm_config ete = { ETE_UNIT };
 

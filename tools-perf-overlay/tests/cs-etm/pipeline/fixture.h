@@ -7,7 +7,7 @@
 
 #include "tests/cs-etm/encoder.h"
 #include "util/cs-etm.h"
-#include "util/cs-etm/topology.h"
+#include "util/cs-etm/input/topology.h"
 
 #define CPU(n)	((struct perf_cpu){ n })
 #define HW_ID(minor, sink, id)	((u64)(minor) << 56 | (u64)(sink) << 8 | (id))

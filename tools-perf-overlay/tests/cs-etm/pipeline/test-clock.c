@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tests/cs-etm/decoder/expect.h"
 #include "tests/cs-etm/pipeline/fixture.h"
-#include "util/cs-etm/clock.h"
+#include "util/cs-etm/time/clock.h"
 
 /* The policy as a number: 0 timeless, 1 ordered, 2 synced, 3 in step. */
 static int policy(const struct fixture *f, bool timeless, bool trusted, bool timed_sideband)

@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tests/cs-etm/decoder/expect.h"
 #include "tests/cs-etm/pipeline/fixture.h"
-#include "util/cs-etm/demux.h"
+#include "util/cs-etm/input/demux.h"
 
 static void queue_and_pull(struct cs_etm_demux *demux, struct cs_etm_blob *blob, u64 from, u64 to,
 			   u16 flags)
 {
-	struct cs_etm_chunk chunk = {
+	struct cs_etm_fragment fragment = {
 		.origin.cpu = CPU(2),
 		.blob = cs_etm_blob__get(blob),
 		.position = from,
 		.size = to - from,
 		.flags = flags,
 	};
-	struct cs_etm_port *port = cs_etm_demux__queue(demux, &chunk);
+	struct cs_etm_port *port = cs_etm_demux__queue(demux, &fragment);
 
-	while (EXPECT(port) && port->chunks.nr && EXPECT(!cs_etm_demux__pull(demux, port, true)))
+	while (EXPECT(port) && port->fragments.nr && EXPECT(!cs_etm_demux__pull(demux, port, true)))
 		;
 }
 
@@ -49,14 +49,14 @@ EXPECT_CASE(frames)
 	etm_formatter__flush(&formatter);
 	blob = (struct cs_etm_blob){ .memory = tape.bytes, .size = tape.len, .refs = 1 };
 
-	queue_and_pull(&demux, &blob, 0, 21, CS_ETM_CHUNK_CONTINUES);
+	queue_and_pull(&demux, &blob, 0, 21, CS_ETM_FRAGMENT_CONTINUES);
 	queue_and_pull(&demux, &blob, 21, tape.len, 0);
 	expect_extent(&demux.outlets[0].feed, "first of two, and the rest", 6);
 	expect_extent(&demux.outlets[1].feed, "all of five", 0);
 	EXPECT(!cs_etm_feed__extent(&demux.outlets[2].feed));
 
 	memcpy(tape.bytes, "raw", 3);
-	queue_and_pull(&demux, &blob, 0, 3, CS_ETM_CHUNK_RAW);
+	queue_and_pull(&demux, &blob, 0, 3, CS_ETM_FRAGMENT_RAW);
 	expect_extent(&demux.outlets[0].feed, "raw", 0);
 
 	EXPECT_EQ(blob.refs, 1);
@@ -65,7 +65,7 @@ EXPECT_CASE(frames)
 }
 
 static struct test_case tests__cs_etm_demux[] = {
-	TEST_CASE("Each unit gets its own bytes, even from a frame in two chunks", frames),
+	TEST_CASE("Each unit gets its own bytes, even from a frame in two fragments", frames),
 	{ .name = NULL, }
 };
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tests/cs-etm/decoder/expect.h"
-#include "util/cs-etm/fifo.h"
+#include "util/cs-etm/base/fifo.h"
 
 EXPECT_CASE(order)
 {

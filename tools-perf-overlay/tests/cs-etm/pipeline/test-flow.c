@@ -4,7 +4,7 @@
 #include "tests/cs-etm/decoder/expect.h"
 #include "util/auxtrace.h"
 #include "util/callchain.h"
-#include "util/cs-etm/flow.h"
+#include "util/cs-etm/output/flow.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/sample.h"

@@ -3,7 +3,7 @@
 
 #include "tests/cs-etm/decoder/expect.h"
 #include "tests/cs-etm/pipeline/fixture.h"
-#include "util/cs-etm/horizon.h"
+#include "util/cs-etm/input/horizon.h"
 
 static void record(struct cs_etm_horizon *horizon, int cpu, u64 time, u64 flags)
 {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "tests/cs-etm/decoder/expect.h"
-#include "util/cs-etm/image.h"
+#include "util/cs-etm/target/image.h"
 #include "util/dso.h"
 #include "util/event.h"
 #include "util/machine.h"

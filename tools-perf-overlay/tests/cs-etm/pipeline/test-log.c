@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tests/cs-etm/decoder/expect.h"
 #include "util/auxtrace.h"
-#include "util/cs-etm/log.h"
+#include "util/cs-etm/output/log.h"
 #include "util/event.h"
 
 /* The log of two events and a batch, an error, and one more line. */

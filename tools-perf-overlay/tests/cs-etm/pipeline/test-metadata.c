@@ -4,7 +4,7 @@
 
 #include "tests/cs-etm/decoder/expect.h"
 #include "util/cs-etm.h"
-#include "util/cs-etm/metadata.h"
+#include "util/cs-etm/base/metadata.h"
 
 #define WORDS(words...)	((const u64[]){ words })
 #define READ(metadata, words...) \

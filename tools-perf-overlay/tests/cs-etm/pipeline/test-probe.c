@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tests/cs-etm/decoder/expect.h"
 #include "tests/cs-etm/pipeline/fixture.h"
-#include "util/cs-etm/probe.h"
+#include "util/cs-etm/input/probe.h"
 
 static void expect_probe(const struct cs_etm_config *config, struct tape *tape, u16 format,
 			 enum cs_etm_timestamps timestamps)
 {
 	struct cs_etm_blob blob = { .memory = tape->bytes, .size = tape->len };
-	struct cs_etm_chunk chunk = {
+	struct cs_etm_fragment fragment = {
 		.blob = &blob,
 		.size = tape->len,
-		.flags = CS_ETM_CHUNK_FORMAT_UNKNOWN,
+		.flags = CS_ETM_FRAGMENT_FORMAT_UNKNOWN,
 	};
 
-	EXPECT(!cs_etm_probe__format(&chunk));
-	EXPECT_EQ(chunk.flags, format);
-	EXPECT_EQ(cs_etm_probe__timestamps(&chunk, config), timestamps);
+	EXPECT(!cs_etm_probe__format(&fragment));
+	EXPECT_EQ(fragment.flags, format);
+	EXPECT_EQ(cs_etm_probe__timestamps(&fragment, config), timestamps);
 }
 
 EXPECT_CASE(kinds)
@@ -34,7 +34,7 @@ EXPECT_CASE(kinds)
 		if (kind != CS_ETM_TIMESTAMPS_NONE)
 			etm_encoder__timestamp(&encoder, kind == CS_ETM_TIMESTAMPS_REAL ? 1234 : 0);
 		etm_encoder__flush(&encoder);
-		expect_probe(f.configs, &raw, CS_ETM_CHUNK_RAW, kind);
+		expect_probe(f.configs, &raw, CS_ETM_FRAGMENT_RAW, kind);
 
 		etm_formatter__init(&formatter, tape__sink(&frames));
 		etm_formatter__write(&formatter, 0x14, raw.bytes, raw.len);

@@ -3,7 +3,7 @@
 
 #include "tests/cs-etm/decoder/expect.h"
 #include "util/branch.h"
-#include "util/cs-etm/ring.h"
+#include "util/cs-etm/output/ring.h"
 
 #define NR_RANGES	4000
 #define DEPTH		16

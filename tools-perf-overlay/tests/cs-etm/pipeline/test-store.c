@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "tests/cs-etm/decoder/expect.h"
-#include "util/cs-etm/store.h"
+#include "util/cs-etm/input/store.h"
 #include "util/data.h"
 
 /* More than is ever kept in memory. */

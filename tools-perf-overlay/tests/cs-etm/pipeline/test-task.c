@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tests/cs-etm/decoder/expect.h"
 #include "tests/cs-etm/pipeline/fixture.h"
-#include "util/cs-etm/task.h"
+#include "util/cs-etm/target/task.h"
 #include "util/env.h"
 #include "util/machine.h"
 #include "util/thread.h"

@@ -1,0 +1,363 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "demux.h"
+
+#define SLICE_SIZE	(32 << 10)
+/*
+ * A unit with nothing in its feed may still have trace further on in the sink,
+ * and the others cannot be decoded in time order until that is known. This is
+ * how far to look: shared between the sinks, and then more for each unit.
+ */
+#define SHARED_BUDGET	(8 << 20)
+#define UNIT_BUDGET	(256 << 10)
+
+#define EXTENT_FLAGS	(CS_ETM_FRAGMENT_CUT | CS_ETM_FRAGMENT_NO_RECORD)
+
+int cs_etm_demux__init(struct cs_etm_demux *demux, struct cs_etm_topology *topology)
+{
+	*demux = (struct cs_etm_demux){ .topology = topology };
+	cs_etm_fifo__init(&demux->fresh, sizeof(int));
+	demux->outlets = calloc(topology->nr_units, sizeof(*demux->outlets));
+	if (!demux->outlets)
+		return -ENOMEM;
+
+	for (int i = 0; i < topology->nr_units; i++)
+		cs_etm_feed__init(&demux->outlets[i].feed);
+	return 0;
+}
+
+static void port__delete(struct cs_etm_port *port)
+{
+	if (!port)
+		return;
+
+	for (size_t i = 0; i < port->fragments.nr; i++) {
+		struct cs_etm_fragment *fragment = cs_etm_fifo__at(&port->fragments, i);
+
+		cs_etm_blob__put(fragment->blob);
+	}
+	cs_etm_fifo__exit(&port->fragments);
+	cs_etm_fifo__exit(&port->open);
+	free(port->frames);
+	free(port);
+}
+
+void cs_etm_demux__exit(struct cs_etm_demux *demux)
+{
+	for (int i = 0; i < demux->nr_ports; i++)
+		port__delete(demux->ports[i]);
+	for (int i = 0; demux->outlets && i < demux->topology->nr_units; i++)
+		cs_etm_feed__exit(&demux->outlets[i].feed);
+	cs_etm_fifo__exit(&demux->fresh);
+	zfree(&demux->ports);
+	zfree(&demux->outlets);
+	demux->nr_ports = 0;
+}
+
+static struct cs_etm_port *demux__port(struct cs_etm_demux *demux, const struct cs_etm_sink *sink)
+{
+	struct cs_etm_port *port;
+
+	if (sink->index >= demux->nr_ports) {
+		struct cs_etm_port **ports = realloc(demux->ports,
+						     (sink->index + 1) * sizeof(*ports));
+
+		if (!ports)
+			return NULL;
+		demux->ports = ports;
+		while (demux->nr_ports <= sink->index)
+			ports[demux->nr_ports++] = NULL;
+	}
+	if (demux->ports[sink->index])
+		return demux->ports[sink->index];
+
+	port = zalloc(sizeof(*port));
+	if (!port)
+		return NULL;
+	port->sink = sink;
+	cs_etm_fifo__init(&port->fragments, sizeof(struct cs_etm_fragment));
+	cs_etm_fifo__init(&port->open, sizeof(int));
+	demux->nr_shared += !sink->raw_unit;
+	demux->ports[sink->index] = port;
+	return port;
+}
+
+static struct cs_etm_unit *demux__writer(const struct cs_etm_demux *demux,
+					 const struct cs_etm_fragment *fragment)
+{
+	return cs_etm_topology__writer(demux->topology, fragment->origin.cpu);
+}
+
+struct cs_etm_port *cs_etm_demux__queue(struct cs_etm_demux *demux,
+					const struct cs_etm_fragment *fragment)
+{
+	struct cs_etm_sink *sink = cs_etm_topology__sink(demux->topology,
+							 demux__writer(demux, fragment),
+							 fragment->flags & CS_ETM_FRAGMENT_RAW);
+	struct cs_etm_port *port = sink ? demux__port(demux, sink) : NULL;
+
+	if (!port || cs_etm_fifo__push(&port->fragments, fragment)) {
+		cs_etm_blob__put(fragment->blob);
+		return NULL;
+	}
+	demux->nr_fragments++;
+	demux->bytes_queued += fragment->blob ? fragment->size : 0;
+	return port;
+}
+
+static int demux__touch(struct cs_etm_demux *demux, int index)
+{
+	if (demux->outlets[index].fresh)
+		return 0;
+	demux->outlets[index].fresh = true;
+	return cs_etm_fifo__push(&demux->fresh, &index);
+}
+
+int cs_etm_demux__next_fresh(struct cs_etm_demux *demux)
+{
+	const int *index = cs_etm_fifo__first(&demux->fresh);
+
+	if (!index)
+		return -1;
+	cs_etm_fifo__pop(&demux->fresh);
+	demux->outlets[*index].fresh = false;
+	return *index;
+}
+
+/* The unit's feed, with an extent open for the port's first fragment, or NULL. */
+static struct cs_etm_feed *demux__feed(struct cs_etm_demux *demux, struct cs_etm_port *port,
+				       int index)
+{
+	const struct cs_etm_fragment *fragment = cs_etm_fifo__first(&port->fragments);
+	struct cs_etm_outlet *outlet = &demux->outlets[index];
+
+	if (!outlet->open || outlet->port != port) {
+		if (!cs_etm_feed__open(&outlet->feed, &fragment->origin, port->flags) ||
+		    cs_etm_fifo__push(&port->open, &index))
+			return NULL;
+		outlet->port = port;
+		outlet->open = true;
+	}
+	return demux__touch(demux, index) ? NULL : &outlet->feed;
+}
+
+static int demux__close_extents(struct cs_etm_demux *demux, struct cs_etm_port *port, u16 flags)
+{
+	const int *index;
+
+	for (; (index = cs_etm_fifo__first(&port->open)); cs_etm_fifo__pop(&port->open)) {
+		struct cs_etm_outlet *outlet = &demux->outlets[*index];
+		struct cs_etm_extent *extent = cs_etm_fifo__last(&outlet->feed.extents);
+
+		if (!outlet->open || outlet->port != port)
+			continue;
+		outlet->open = false;
+		extent->closed = true;
+		extent->flags |= flags;
+		if (demux__touch(demux, *index))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Losses that belong to no source are put down to the unit that wrote the record. */
+static int demux__blame_writer(struct cs_etm_demux *demux, struct cs_etm_port *port, u64 lost)
+{
+	int index = demux__writer(demux, cs_etm_fifo__first(&port->fragments))->index;
+	struct cs_etm_extent *extent;
+	struct cs_etm_feed *feed;
+
+	if (demux->outlets[index].unwanted)
+		return 0;
+	feed = demux__feed(demux, port, index);
+	if (!feed)
+		return -ENOMEM;
+
+	extent = cs_etm_fifo__last(&feed->extents);
+	extent->lost += lost;
+	extent->stray += port->stray;
+	return 0;
+}
+
+static int demux__end_fragment(struct cs_etm_demux *demux, struct cs_etm_port *port)
+{
+	struct cs_etm_fragment *fragment = cs_etm_fifo__first(&port->fragments);
+	u16 ending = fragment->flags & (CS_ETM_FRAGMENT_TRUNCATED | CS_ETM_FRAGMENT_WRAPPED);
+	u64 lost = fragment->blob ? 0 : fragment->size;
+	int err = 0;
+
+	if (!(fragment->flags & CS_ETM_FRAGMENT_CONTINUES)) {
+		if (lost || port->stray || (ending & CS_ETM_FRAGMENT_TRUNCATED && !port->open.nr))
+			err = demux__blame_writer(demux, port, lost);
+		err = err ?: demux__close_extents(demux, port, ending);
+		port->reading = false;
+	}
+	cs_etm_blob__put(fragment->blob);
+	cs_etm_fifo__pop(&port->fragments);
+	demux->nr_fragments--;
+	return err;
+}
+
+/* Take the next @len bytes of @fragment. With no @buf, they are passed over. */
+static int demux__read(struct cs_etm_demux *demux, struct cs_etm_fragment *fragment, u8 *buf, u64 len)
+{
+	u64 position = fragment->position;
+
+	fragment->position += len;
+	fragment->size -= len;
+	demux->bytes_read += len;
+	return buf ? cs_etm_blob__read(fragment->blob, position, buf, len) : 0;
+}
+
+static int demux__pull_raw(struct cs_etm_demux *demux, struct cs_etm_port *port,
+			   struct cs_etm_fragment *fragment)
+{
+	size_t len = min_t(u64, fragment->size, SLICE_SIZE);
+	int index = port->sink->raw_unit->index;
+	struct cs_etm_feed *feed;
+	u8 *buf;
+	int err;
+
+	if (demux->outlets[index].unwanted)
+		return demux__read(demux, fragment, NULL, fragment->size);
+
+	feed = demux__feed(demux, port, index);
+	buf = feed ? cs_etm_feed__reserve(feed, len) : NULL;
+	if (!buf)
+		return -ENOMEM;
+
+	err = demux__read(demux, fragment, buf, len);
+	if (!err)
+		cs_etm_feed__commit(feed, len);
+	return err;
+}
+
+static int demux__read_frames(struct cs_etm_demux *demux, struct cs_etm_port *port,
+			      struct cs_etm_fragment *fragment)
+{
+	size_t len = min_t(u64, fragment->size, SLICE_SIZE - port->partial);
+	size_t total = port->partial + len;
+	int err;
+
+	/* The second half is somewhere to unpack bytes that nobody wants. */
+	if (!port->frames)
+		port->frames = malloc(2 * SLICE_SIZE);
+	if (!port->frames)
+		return -ENOMEM;
+
+	if (port->partial)
+		memmove(port->frames, port->deformat.end, port->partial);
+	err = demux__read(demux, fragment, port->frames + port->partial, len);
+
+	port->partial = total % CS_ETM_FRAME_SIZE;
+	port->deformat.frames = port->frames;
+	port->deformat.end = port->frames + total - port->partial;
+	return err;
+}
+
+/* Unpack one trace ID's run of bytes. Returns how many went to a feed, or an error. */
+static ssize_t demux__unpack(struct cs_etm_demux *demux, struct cs_etm_port *port,
+			     const struct cs_etm_unit *unit)
+{
+	struct cs_etm_deformat *deformat = &port->deformat;
+	struct cs_etm_trace_id id = { deformat->id };
+	struct cs_etm_feed *feed;
+	size_t len;
+	u8 *buf;
+
+	if (!unit || demux->outlets[unit->index].unwanted) {
+		len = cs_etm_deformat__run(deformat, port->frames + SLICE_SIZE);
+		if (!unit && (cs_etm_trace_id__is_source(id) ||
+			      (id.id == CS_ETM_NO_TRACE_ID && !(port->flags & EXTENT_FLAGS))))
+			port->stray += len;
+		return 0;
+	}
+
+	feed = demux__feed(demux, port, unit->index);
+	buf = feed ? cs_etm_feed__reserve(feed, deformat->end - deformat->frames) : NULL;
+	if (!buf)
+		return -ENOMEM;
+
+	len = cs_etm_deformat__run(deformat, buf);
+	cs_etm_feed__commit(feed, len);
+	return len;
+}
+
+static int demux__pull_frames(struct cs_etm_demux *demux, struct cs_etm_port *port,
+			      struct cs_etm_fragment *fragment, bool one_source)
+{
+	struct cs_etm_unit *writer = demux__writer(demux, fragment);
+	const struct cs_etm_unit *fed = NULL;
+	int err = 0;
+
+	if (cs_etm_deformat__done(&port->deformat))
+		err = demux__read_frames(demux, port, fragment);
+
+	while (!err && !cs_etm_deformat__done(&port->deformat)) {
+		struct cs_etm_trace_id id = { port->deformat.id };
+		const struct cs_etm_unit *unit;
+		ssize_t len;
+
+		unit = cs_etm_topology__source(demux->topology, port->sink, writer, id);
+		if (one_source && fed && unit && unit != fed)
+			break;
+
+		len = demux__unpack(demux, port, unit);
+		if (len < 0)
+			return len;
+		if (len)
+			fed = unit;
+		if (port->deformat.barrier) {
+			err = demux__close_extents(demux, port, CS_ETM_FRAGMENT_TRUNCATED);
+			port->flags |= CS_ETM_FRAGMENT_CUT;
+		}
+	}
+	return err;
+}
+
+int cs_etm_demux__pull(struct cs_etm_demux *demux, struct cs_etm_port *port, bool one_source)
+{
+	struct cs_etm_fragment *fragment = cs_etm_fifo__first(&port->fragments);
+	int err;
+
+	if (!port->reading) {
+		cs_etm_deformat__init(&port->deformat);
+		port->flags = fragment->flags & EXTENT_FLAGS;
+		port->partial = 0;
+		port->stray = 0;
+		port->reading = true;
+	}
+	if (!fragment->blob)
+		return demux__end_fragment(demux, port);
+
+	if (port->sink->raw_unit)
+		err = demux__pull_raw(demux, port, fragment);
+	else
+		err = demux__pull_frames(demux, port, fragment, one_source);
+
+	if (err || fragment->size || !cs_etm_deformat__done(&port->deformat))
+		return err;
+	return demux__end_fragment(demux, port);
+}
+
+bool cs_etm_demux__full(const struct cs_etm_demux *demux, const struct cs_etm_port *port)
+{
+	size_t budget, bytes = 0;
+
+	if (port->sink->raw_unit)
+		return false;
+
+	budget = SHARED_BUDGET / demux->nr_shared;
+	for (int i = 0; i < demux->topology->nr_units; i++) {
+		if (demux->outlets[i].port != port)
+			continue;
+		bytes += cs_etm_feed__bytes(&demux->outlets[i].feed);
+		budget += UNIT_BUDGET;
+	}
+	return bytes >= budget;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the flow stage hands on. An event is finished: no later one changes it. */
+#ifndef __PERF_CS_ETM_EVENT_H
+#define __PERF_CS_ETM_EVENT_H
+
+#include "../target/task.h"
+
+/**
+ * struct cs_etm_event - an instruction, a branch or an exception
+ * @place: who ran it
+ * @ip: its address, or zero where trace begins
+ * @target: where execution went, or zero if that was not traced
+ * @time: in trace time
+ * @flags: PERF_IP_FLAG_*
+ * @size: of the instruction at @ip, or zero if that did not run
+ */
+struct cs_etm_event {
+	struct cs_etm_place place;
+	u64 ip;
+	u64 target;
+	u64 time;
+	u32 flags;
+	u8 size;
+};
+
+#endif /* __PERF_CS_ETM_EVENT_H */
