@@ -49,12 +49,16 @@ static void stream__print_range(const struct stream *stream, u32 i)
 	       range->flags);
 }
 
-static void stream__decode(struct stream *stream, const u8 *data, size_t len, bool last)
+/* Returns how many bytes were used. */
+static size_t stream__decode(struct stream *stream, const u8 *data, size_t len, bool last)
 {
-	const struct cs_etm_batch *batch = &stream->batch;
+	struct cs_etm_batch *batch = &stream->batch;
+	ssize_t used;
 	u32 i = 0;
 
-	if (cs_etm_engine__decode(stream->engine, data, len, last, &stream->batch))
+	cs_etm_batch__clear(batch);
+	used = cs_etm_engine__decode(stream->engine, data, len, last, batch);
+	if (used < 0)
 		exit(EXIT_FAILURE);
 
 	for (u32 n = 0; n < batch->nr_notes; n++) {
@@ -68,12 +72,13 @@ static void stream__decode(struct stream *stream, const u8 *data, size_t len, bo
 	}
 	while (i < batch->nr_ranges)
 		stream__print_range(stream, i++);
+	return used;
 }
 
 static void stream__feed(struct stream *stream, const u8 *data, size_t len)
 {
-	for (size_t at = 0; at < len; at += stream->feed_size)
-		stream__decode(stream, data + at, min(len - at, stream->feed_size), false);
+	for (size_t at = 0; at < len;)
+		at += stream__decode(stream, data + at, min(len - at, stream->feed_size), false);
 }
 
 static void stream__feed_frames(struct stream *stream, const u8 *frames, size_t len)

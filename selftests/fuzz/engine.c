@@ -120,12 +120,16 @@ static u64 decode(const struct cs_etm_config *config, enum cs_etm_backend backen
 	cache = cache ?: cs_etm_block_cache__new();
 	engine = cs_etm_engine__new(config, backend, cache, &code);
 	REQUIRE(engine);
-	for (size_t at = 0; at < len; at += feed_size) {
+	for (size_t at = 0; at < len;) {
 		size_t size = min(len - at, feed_size);
 		u8 *piece = fuzz__copy(data + at, size);
+		ssize_t used;
 
-		REQUIRE(!cs_etm_engine__decode(engine, piece, size, at + size == len, &batch));
+		used = cs_etm_engine__decode(engine, piece, size, at + size == len, &batch);
+		REQUIRE(used == size || (used >= 0 && cs_etm_batch__is_full(&batch)));
+		at += used;
 		hash = mix_batch(hash, &batch);
+		cs_etm_batch__clear(&batch);
 		free(piece);
 	}
 	cs_etm_batch__exit(&batch);

@@ -234,6 +234,23 @@ static int stream__locate(struct cs_etm_stream *stream)
 				  extent->flags & (CS_ETM_FRAGMENT_CUT | CS_ETM_FRAGMENT_NO_RECORD));
 }
 
+/* A piece is dated as a whole, so all of it goes into one batch. */
+static int stream__fill(struct cs_etm_stream *stream, size_t len, bool last)
+{
+	const u8 *data = cs_etm_feed__data(stream->feed);
+	ssize_t used;
+
+	cs_etm_batch__clear(&stream->batch);
+	do {
+		used = cs_etm_engine__decode(stream->engine, data, len, last, &stream->batch);
+		if (used < 0)
+			return used;
+		data += used;
+		len -= used;
+	} while (len);
+	return 0;
+}
+
 static int stream__decode(struct cs_etm_stream *stream)
 {
 	const struct cs_etm_clock *clock = &stream->shared->clock;
@@ -243,9 +260,8 @@ static int stream__decode(struct cs_etm_stream *stream)
 
 	stream->batch.wants_timestamps = piece->joined;
 	err = err ?: stream__locate(stream);
-	err = err ?: cs_etm_engine__decode(stream->engine, cs_etm_feed__data(stream->feed),
-					   piece->skipped ? 0 : piece->size,
-					   piece->last || piece->skipped, &stream->batch);
+	err = err ?: stream__fill(stream, piece->skipped ? 0 : piece->size,
+				  piece->last || piece->skipped);
 	if (err)
 		return err;
 

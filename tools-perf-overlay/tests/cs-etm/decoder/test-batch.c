@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-
 #include "expect.h"
 #include "util/cs-etm/base/batch.h"
 
@@ -26,23 +24,25 @@ EXPECT_CASE(order)
 
 EXPECT_CASE(limit)
 {
-	/* The most instructions that a range can have. */
-	struct cs_etm_range range = { .insns = CS_ETM_RANGE_MAX_SIZE / 2 };
+	struct cs_etm_range range = { .insns = 1 };
 	struct cs_etm_batch batch = {};
-	int err;
 
-	do {
-		err = cs_etm_batch__add_range(&batch, range);
-	} while (!err);
-	EXPECT_EQ(err, -E2BIG);
-	EXPECT_EQ(batch.nr_ranges, CS_ETM_BATCH_MAX_RANGES);
-	EXPECT_EQ(cs_etm_batch__insns(&batch, batch.nr_ranges), (u64)batch.nr_ranges * range.insns);
+	while (!cs_etm_batch__is_full(&batch) && EXPECT(!cs_etm_batch__add_range(&batch, range)))
+		;
+	EXPECT_EQ(batch.nr_ranges, CS_ETM_BATCH_FULL_RANGES);
+	EXPECT(!cs_etm_batch__add_range(&batch, range));
+
+	cs_etm_batch__clear(&batch);
+	while (!cs_etm_batch__is_full(&batch) &&
+	       EXPECT(!cs_etm_batch__note(&batch, CS_ETM_NOTE_CYCLES, 1)))
+		;
+	EXPECT_EQ(batch.nr_notes, CS_ETM_BATCH_FULL_NOTES);
 	cs_etm_batch__exit(&batch);
 }
 
 static struct test_case tests__cs_etm_batch[] = {
 	TEST_CASE("Notes keep their place among ranges", order),
-	TEST_CASE("The count of instructions cannot wrap", limit),
+	TEST_CASE("Ranges or notes fill a batch", limit),
 	{ .name = NULL, }
 };
 

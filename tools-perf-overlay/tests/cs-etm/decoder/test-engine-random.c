@@ -238,7 +238,8 @@ static void machine__decode(struct machine *machine, struct fake_code *fake,
 
 	for (size_t left = machine->trace.len, len; left; data += len, left -= len) {
 		len = min_t(size_t, left, machine__random(machine, 300));
-		EXPECT(!cs_etm_engine__decode(engine, data, len, len == left, &batch));
+		cs_etm_batch__clear(&batch);
+		EXPECT_EQ(cs_etm_engine__decode(engine, data, len, len == left, &batch), len);
 		batch_text__add(text, &batch);
 		for (u32 i = 0; i < batch.nr_ranges; i++) {
 			struct cs_etm_range range = batch.ranges[i];

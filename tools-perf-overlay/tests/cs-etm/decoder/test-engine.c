@@ -30,6 +30,7 @@ static const u32 aarch32[] = {
 	/* 2000 */ A32_NOP, A32_BLX(12),
 	/* 2008 */ A32_BNE(-8), A32_BX_LR,
 	/* 2010 */ T32_NOP_W, T32(T32_IT_EQ, T32_BX_LR), T32(T32_NOP, T32_BX_LR),
+	/* 201c */ A32_NOP, A32_BNE(0),
 };
 
 static const u32 nop = A64_NOP, ret = A64_RET;
@@ -65,9 +66,11 @@ static void expect_trace(int line, const struct cs_etm_config *config, const cha
 			struct strbuf text = STRBUF_INIT;
 
 			for (size_t at = 0; at < len; at += sizes[i]) {
-				EXPECT(!cs_etm_engine__decode(engine, data + at,
-							      min(len - at, sizes[i]),
-							      at + sizes[i] >= len, &batch));
+				size_t size = min(len - at, sizes[i]);
+
+				cs_etm_batch__clear(&batch);
+				EXPECT_EQ(cs_etm_engine__decode(engine, data + at, size,
+								at + size == len, &batch), size);
 				batch_text__add(&text, &batch);
 			}
 			expect__text(__FILE__, line, text.buf, want);
@@ -263,15 +266,118 @@ EXPECT_CASE(new_maps)
 
 		map_code(&fake);
 		engine = cs_etm_engine__new(&ete, backend, cache, &fake.code);
-		EXPECT(!cs_etm_engine__decode(engine, start, sizeof(start), false, &batch));
+		EXPECT_EQ(cs_etm_engine__decode(engine, start, sizeof(start), false, &batch),
+			  sizeof(start));
 		fake_code__map(&fake, 0x1000, &ret, 1);
 		cs_etm_engine__forget_images(engine);
-		EXPECT(!cs_etm_engine__decode(engine, BYTES(TAKEN), false, &batch));
-		EXPECT_TEXT(batch_text(&batch), "1000-1004 return");
+		EXPECT_EQ(cs_etm_engine__decode(engine, BYTES(TAKEN), false, &batch), 1);
+		EXPECT_TEXT(batch_text(&batch),
+			    "el0, 1000-1008 jump, 1000-1008 jump, 1000-1004 return");
 		cs_etm_batch__exit(&batch);
 		cs_etm_engine__delete(engine);
 		cs_etm_block_cache__delete(cache);
 	}
+}
+
+/**
+ * struct long_trace - trace that makes far more than a batch holds
+ * @config: the trace unit
+ * @head: the first packets
+ * @head_size: their length
+ * @body: packets that come @repeats times after those
+ * @body_size: their length
+ * @repeats: see @body
+ * @ranges: how many each @body makes
+ * @notes: how many each @body makes
+ */
+struct long_trace {
+	const struct cs_etm_config *config;
+	const u8 *head;
+	size_t head_size;
+	const u8 *body;
+	size_t body_size;
+	u32 repeats;
+	u32 ranges;
+	u32 notes;
+};
+
+/* At 0x40000: a loop of 999 branches that are not taken, and one that is. */
+static void map_long_loop(struct fake_code *fake)
+{
+	static const u32 skip = A64_B_NE(8), back = A64_B(-4 * 999);
+
+	fake_code__map(fake, 0x40000, &skip, 1)->image.end = 0x40000 + 4 * 999;
+	fake_code__map(fake, 0x40000 + 4 * 999, &back, 1);
+}
+
+static void expect_long_trace(const struct long_trace *trace)
+{
+	struct cs_etm_block_cache *cache = cs_etm_block_cache__new();
+	struct cs_etm_batch batch = { .wants_timestamps = true };
+	u32 nr_ranges = 0, nr_notes = 0, nr_batches = 0;
+	struct strbuf bytes = STRBUF_INIT;
+	struct cs_etm_engine *engine;
+	struct fake_code fake;
+
+	map_code(&fake);
+	map_long_loop(&fake);
+	engine = cs_etm_engine__new(trace->config, CS_ETM_BACKEND_AUTO, cache, &fake.code);
+	cs_etm_engine__decode(engine, trace->head, trace->head_size, false, &batch);
+	for (u32 i = 0; i < trace->repeats; i++)
+		strbuf_add(&bytes, trace->body, trace->body_size);
+
+	for (size_t at = 0; at < bytes.len && EXPECT(nr_batches++ < 100);) {
+		ssize_t used;
+
+		cs_etm_batch__clear(&batch);
+		used = cs_etm_engine__decode(engine, (u8 *)bytes.buf + at, bytes.len - at, true,
+					     &batch);
+		if (!EXPECT(used >= 0))
+			break;
+		at += used;
+		EXPECT(at == bytes.len || cs_etm_batch__is_full(&batch));
+		EXPECT(batch.nr_ranges < CS_ETM_BATCH_FULL_RANGES + 2000);
+		EXPECT(batch.nr_notes <= CS_ETM_BATCH_FULL_NOTES);
+		nr_ranges += batch.nr_ranges;
+		nr_notes += batch.nr_notes;
+	}
+	EXPECT(nr_batches > 1);
+	EXPECT_EQ(nr_ranges, trace->repeats * trace->ranges);
+	EXPECT_EQ(nr_notes, trace->repeats * trace->notes);
+
+	strbuf_release(&bytes);
+	cs_etm_batch__exit(&batch);
+	cs_etm_engine__delete(engine);
+	cs_etm_block_cache__delete(cache);
+}
+
+#define LONG_TRACE(fields...)	expect_long_trace(&(struct long_trace){ fields })
+#define TEN(bytes...)		LIST(bytes, bytes, bytes, bytes, bytes, bytes, bytes, bytes, bytes, bytes)
+
+EXPECT_CASE(full_batches)
+{
+	static const struct cs_etm_config deep = { ETE_UNIT, .trcidr8 = 100 };
+
+	/* The most atoms that a packet holds, timestamps, and cycle counts. */
+	LONG_TRACE(&ete, BYTES(SYNC, AT(0x1000)), BYTES(0xd4), 20000, 24, 0);
+	LONG_TRACE(&ete, BYTES(SYNC, AT(0x1000)), BYTES(TAKEN, 0x02, 0x01), 20000, 1, 1);
+	LONG_TRACE(&ete, BYTES(SYNC, AT(0x1000)), BYTES(0x13), 20000, 0, 1);
+	/* A Source Address packet of one byte, and then 100 of them committed at once. */
+	LONG_TRACE(&ete, BYTES(SYNC, AT(0x40000), SOURCE(0x40000 + 4 * 999)), BYTES(0xb0),
+		   300, 1000, 0);
+	LONG_TRACE(&deep, BYTES(SYNC, AT(0x40000), SOURCE(0x40000 + 4 * 999), COMMIT(1)),
+		   BYTES(TEN(TEN(0xb0)), COMMIT(100)), 3, 100000, 0);
+}
+
+EXPECT_CASE(full_batches_ptm)
+{
+	static const struct cs_etm_config ptm = {
+		.protocol = CS_ETM_PROTOCOL_PTM, .etmidr = 0x411cf312, .etmccer = 0x34c01ac2,
+	};
+	static const u8 head[] = { 0, 0, 0, 0, 0, 0x80, 0x08, LE32(0x2020), 0x21 };
+
+	/* Five taken atoms. */
+	LONG_TRACE(&ptm, head, sizeof(head), BYTES(0xc0), 60000, 5, 0);
 }
 
 EXPECT_CASE(refusals)
@@ -310,6 +416,8 @@ static struct test_case tests__cs_etm_engine[] = {
 	TEST_CASE("Padding and wiped trace", zeros),
 	TEST_CASE("A kernel that differs from its image", patched_kernel),
 	TEST_CASE("Code that is replaced", new_maps),
+	TEST_CASE("More trace than a batch holds", full_batches),
+	TEST_CASE("More PTM trace than a batch holds", full_batches_ptm),
 	TEST_CASE("Refusals", refusals),
 	{ .name = NULL, }
 };

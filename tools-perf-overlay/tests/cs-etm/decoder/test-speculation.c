@@ -23,7 +23,6 @@ static char letter(const struct cs_etm_pkt *packet)
 static const char *resolve(const u8 *data, size_t len)
 {
 	struct cs_etm_speculation *speculation = cs_etm_speculation__new(&unit);
-	const struct cs_etm_pkt *certain;
 	struct cs_etm_pkt packet;
 	struct cs_etm_parser parser;
 	static char text[64];
@@ -37,8 +36,8 @@ static const char *resolve(const u8 *data, size_t len)
 			text[nr++] = '!';
 			break;
 		}
-		while ((certain = cs_etm_speculation__take(speculation))) {
-			text[nr] = letter(certain);
+		while (cs_etm_speculation__is_ready(speculation)) {
+			text[nr] = letter(cs_etm_speculation__take(speculation));
 			nr += !!text[nr];
 		}
 	}
@@ -69,21 +68,35 @@ EXPECT_CASE(cancels)
 
 EXPECT_CASE(errors)
 {
-	u8 flood[CS_ETM_SPECULATION_SIZE + 3] = { TRACE_INFO, TAKEN };
-
 	EXPECT_TEXT(resolve(BYTES(TRACE_INFO, TAKEN, COMMIT(2))), "!");
 	EXPECT_TEXT(resolve(BYTES(TRACE_INFO, TAKEN, COMMIT(1), CANCEL(1))), "E!");
 	EXPECT_TEXT(resolve(BYTES(TRACE_INFO, MISPREDICT)), "!");
 	EXPECT_TEXT(resolve(BYTES(TRACE_INFO, IRQ, SHORT(4), MISPREDICT)), "!");
 	EXPECT_TEXT(resolve(BYTES(0x01, 0x04, 0xff, 0xff, 0xff, 0x7f)), "!");
-	memset(flood + 3, 0x90, sizeof(flood) - 3);
-	EXPECT_TEXT(resolve(flood, sizeof(flood)), "!");
+}
+
+/* One atom stays speculative while more contexts come than can be held. */
+EXPECT_CASE(long_wait)
+{
+	static const u8 commit[] = { NOT_TAKEN, COMMIT(2) }, cancel[] = { NOT_TAKEN, CANCEL(2) };
+	u8 trace[3 + 2 * CS_ETM_SPECULATION_SIZE + sizeof(commit)] = { TRACE_INFO, TAKEN };
+	u8 *next = trace + 3;
+
+	for (int i = 0; i < CS_ETM_SPECULATION_SIZE; i++) {
+		*next++ = 0x81;
+		*next++ = 0x30;
+	}
+	memcpy(next, commit, sizeof(commit));
+	EXPECT_TEXT(resolve(trace, sizeof(trace)), "EN");
+	memcpy(next, cancel, sizeof(cancel));
+	EXPECT_TEXT(resolve(trace, sizeof(trace)), "E!");
 }
 
 static struct test_case tests__cs_etm_speculation[] = {
 	TEST_CASE("Commits", commits),
 	TEST_CASE("Cancels and mispredictions", cancels),
 	TEST_CASE("Errors", errors),
+	TEST_CASE("More packets than can be held", long_wait),
 	{ .name = NULL, }
 };
 

@@ -15,12 +15,10 @@ int cs_etm_batch__reserve(struct cs_etm_batch *batch, u32 nr)
 
 	if (nr <= batch->max_ranges - batch->nr_ranges)
 		return 0;
-	if (nr > CS_ETM_BATCH_MAX_RANGES - batch->nr_ranges)
-		return -E2BIG;
 
-	room = max(2 * (batch->nr_ranges + nr), FIRST_RANGES);
-	room = min_t(u32, room, CS_ETM_BATCH_MAX_RANGES);
-	ranges = realloc(batch->ranges, room * sizeof(*ranges));
+	room = max(2 * batch->max_ranges, FIRST_RANGES);
+	room = max(room, batch->nr_ranges + nr);
+	ranges = reallocarray(batch->ranges, room, sizeof(*ranges));
 	if (!ranges)
 		return -ENOMEM;
 	batch->ranges = ranges;

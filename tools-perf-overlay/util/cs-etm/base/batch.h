@@ -38,8 +38,12 @@ enum cs_etm_branch {
 
 /* Longer straight-line code is split into several ranges. */
 #define CS_ETM_RANGE_MAX_SIZE		0x8000
-/* Few enough that the instructions in a batch can be counted in 32 bits. */
-#define CS_ETM_BATCH_MAX_RANGES		(BIT(18) - 1)
+/*
+ * A batch with this many ranges or notes is full. The packet that fills it is
+ * still decoded whole, which leaves the count of instructions far below 2^32.
+ */
+#define CS_ETM_BATCH_FULL_RANGES	16000U
+#define CS_ETM_BATCH_FULL_NOTES		2000U
 
 /**
  * struct cs_etm_range - instructions that ran one after another, at least one
@@ -131,9 +135,23 @@ static inline u32 cs_etm_batch__insns(const struct cs_etm_batch *batch, u32 nr_r
 	return nr_ranges ? batch->ranges[nr_ranges - 1].insns : 0;
 }
 
-/* Make room for @nr more ranges. Fails with -E2BIG or -ENOMEM. */
+static inline bool cs_etm_batch__is_full(const struct cs_etm_batch *batch)
+{
+	return batch->nr_ranges >= CS_ETM_BATCH_FULL_RANGES ||
+	       batch->nr_notes >= CS_ETM_BATCH_FULL_NOTES;
+}
+
+/* Empty @batch, but keep its memory for the next use. */
+static inline void cs_etm_batch__clear(struct cs_etm_batch *batch)
+{
+	batch->nr_ranges = 0;
+	batch->nr_notes = 0;
+	batch->reached = 0;
+}
+
+/* Make room for @nr more ranges. Fails with -ENOMEM. */
 int cs_etm_batch__reserve(struct cs_etm_batch *batch, u32 nr);
-/* Append @range, whose @insns counts its own instructions alone. Fails likewise. */
+/* Append @range, whose @insns counts its own instructions alone. Fails with -ENOMEM. */
 int cs_etm_batch__add_range(struct cs_etm_batch *batch, struct cs_etm_range range);
 /* Append @note after the ranges so far. Fails with -ENOMEM. */
 int cs_etm_batch__add_note(struct cs_etm_batch *batch, const struct cs_etm_note *note);

@@ -32,6 +32,8 @@ struct cs_etm_engine {
 	/* The start of a packet, with room for the rest of it. */
 	u8 carry[2 * CS_ETM_PACKET_MAX_SIZE];
 	size_t nr_carried;
+	/* The next byte has been parsed, but was called unused so that the caller comes back. */
+	bool byte_held;
 };
 
 static bool engine__init_v3(struct cs_etm_engine *engine, enum cs_etm_backend backend)
@@ -155,30 +157,17 @@ static int engine__break(struct cs_etm_engine *engine, const struct cs_etm_pkt *
 				    CS_ETM_NOTE_OVERFLOW : CS_ETM_NOTE_TRACE_ON, 0);
 }
 
-static int engine__speculate(struct cs_etm_engine *engine, const struct cs_etm_pkt *packet)
-{
-	const u8 *nothing = engine->carry;
-	int err = 0;
-
-	if (!cs_etm_speculation__add(engine->speculation, packet))
-		return -EBADMSG;
-	while (!err && (packet = cs_etm_speculation__take(engine->speculation)))
-		err = cs_etm_follower__packet(&engine->follower, packet, &engine->parser, &nothing,
-					      nothing);
-	return err;
-}
-
 /*
  * The trace contradicts the code. In user code that means damage, and nothing
  * is safe before the next sync point. But a kernel patches itself, so vmlinux
  * is often a little wrong: there, go on from the next address that is given in
  * full, or else little would be left of either kernel or user trace.
  */
-static int engine__recover(struct cs_etm_engine *engine, int err)
+static int engine__recover(struct cs_etm_engine *engine)
 {
 	u8 el = engine->follower.context.el;
 
-	if (err == -EBADMSG && el && el != CS_ETM_EL_UNKNOWN && !engine->speculation) {
+	if (el && el != CS_ETM_EL_UNKNOWN && !engine->speculation) {
 		cs_etm_parser__doubt(&engine->parser);
 		cs_etm_follower__lose_track(&engine->follower);
 	} else {
@@ -221,94 +210,126 @@ static int engine__packet(struct cs_etm_engine *engine, const struct cs_etm_pkt 
 	if (packet->doubtful)
 		err = engine__pass_over(engine);
 	else if (engine->speculation)
-		err = engine__speculate(engine, packet);
+		err = cs_etm_speculation__add(engine->speculation, packet) ? 0 : -EBADMSG;
 	else
 		err = cs_etm_follower__packet(&engine->follower, packet, &engine->parser, data,
 					      engine->parser.doubts ? *data : end);
-	return err == -EBADMSG || err == -E2BIG ? engine__recover(engine, err) : err;
+	return err == -EBADMSG ? engine__recover(engine) : err;
 }
 
-/* Advance *@data over every whole packet before @end. */
-static int engine__packets(struct cs_etm_engine *engine, const u8 **data, const u8 *end)
+static bool engine__has_committed(const struct cs_etm_engine *engine)
+{
+	return engine->speculation && cs_etm_speculation__is_ready(engine->speculation);
+}
+
+/* Follow the oldest packet that was speculative and is now certain. */
+static int engine__follow_committed(struct cs_etm_engine *engine)
+{
+	const struct cs_etm_pkt *packet = cs_etm_speculation__take(engine->speculation);
+	const u8 *nothing = engine->carry;
+	int err;
+
+	err = cs_etm_follower__packet(&engine->follower, packet, &engine->parser, &nothing,
+				      nothing);
+	return err == -EBADMSG ? engine__recover(engine) : err;
+}
+
+/* Complete the packet that the last call's bytes ended in, or else carry all of these too. */
+static int engine__finish_packet(struct cs_etm_engine *engine, const u8 **data, const u8 *end)
+{
+	size_t more = min_t(size_t, (end - *data), CS_ETM_PACKET_MAX_SIZE), size;
+	struct cs_etm_pkt packet;
+
+	memcpy(engine->carry + engine->nr_carried, *data, more);
+	size = cs_etm_parser__next(&engine->parser, engine->carry, engine->nr_carried + more,
+				   &packet);
+	if (!size) {
+		engine->nr_carried += more;
+		*data += more;
+		return 0;
+	}
+
+	if (size >= engine->nr_carried) {
+		*data += size - engine->nr_carried;
+		engine->nr_carried = 0;
+	} else {
+		/* The packet proved invalid, so the bytes after its header are parsed again. */
+		engine->nr_carried -= size;
+		memmove(engine->carry, engine->carry + size, engine->nr_carried);
+	}
+	return engine__packet(engine, &packet, data, *data);
+}
+
+/* Decode the packet at *@data, and as many after it as the fast path can. */
+static int engine__next_packet(struct cs_etm_engine *engine, const u8 **data, const u8 *end)
 {
 	struct cs_etm_pkt packet;
+	size_t size = cs_etm_parser__next(&engine->parser, *data, end - *data, &packet);
+
+	if (!size) {
+		engine->nr_carried = end - *data;
+		memcpy(engine->carry, *data, engine->nr_carried);
+		*data = end;
+		return 0;
+	}
+	*data += size;
+	return engine__packet(engine, &packet, data, end);
+}
+
+/* Returns how many of the bytes, of which there must be some, were used. */
+static ssize_t engine__feed(struct cs_etm_engine *engine, const u8 *data, size_t len)
+{
+	const u8 *next = data + engine->byte_held, *end = data + len;
 	int err = 0;
 
-	while (*data < end && !err) {
-		size_t size = cs_etm_parser__next(&engine->parser, *data, end - *data, &packet);
-
-		if (!size)
+	do {
+		if (engine__has_committed(engine))
+			err = engine__follow_committed(engine);
+		else if (next == end)
 			break;
-		*data += size;
-		err = engine__packet(engine, &packet, data, end);
-	}
-	return err;
+		else if (engine->nr_carried)
+			err = engine__finish_packet(engine, &next, end);
+		else
+			err = engine__next_packet(engine, &next, end);
+	} while (!err && !cs_etm_batch__is_full(engine->follower.batch));
+
+	engine->byte_held = next == end && engine__has_committed(engine);
+	return err ?: next - data - engine->byte_held;
 }
 
-static int engine__feed(struct cs_etm_engine *engine, const u8 *data, const u8 *end)
+static ssize_t engine__decode_v4(struct cs_etm_engine *engine, const u8 *data, size_t len,
+				 bool last, struct cs_etm_batch *batch)
 {
-	int err;
-
-	/* Twice, if the carried bytes are invalid and what follows their header is cut too. */
-	while (engine->nr_carried && data < end) {
-		size_t more = min_t(size_t, (end - data), CS_ETM_PACKET_MAX_SIZE), left;
-		const u8 *next = engine->carry, *stop = next + engine->nr_carried + more;
-
-		memcpy(engine->carry + engine->nr_carried, data, more);
-		err = engine__packets(engine, &next, stop);
-		if (err)
-			return err;
-
-		left = stop - next;
-		engine->nr_carried = left > more ? left : 0;
-		memmove(engine->carry, next, engine->nr_carried);
-		data += left > more ? more : more - left;
-	}
-	if (data == end)
-		return 0;
-
-	err = engine__packets(engine, &data, end);
-	if (err)
-		return err;
-	engine->nr_carried = end - data;
-	memcpy(engine->carry, data, engine->nr_carried);
-	return 0;
-}
-
-static int engine__decode_v4(struct cs_etm_engine *engine, const u8 *data, size_t len, bool last,
-			     struct cs_etm_batch *batch)
-{
-	int err;
+	ssize_t ret;
 
 	engine->follower.batch = batch;
-	err = len ? engine__feed(engine, data, data + len) : 0;
+	ret = len ? engine__feed(engine, data, len) : 0;
 	batch->reached = cs_etm_follower__pc(&engine->follower);
-	if (!last && !err)
-		return 0;
+	if (ret >= 0 && (!last || (size_t)ret < len))
+		return ret;
 
-	err = err ?: engine__report_skipped(engine);
+	if (ret >= 0)
+		ret = engine__report_skipped(engine) ?: ret;
 	cs_etm_parser__init(&engine->parser, &engine->config);
 	engine__forget_trace(engine);
 	engine->after_zeros = false;
 	engine->nr_carried = 0;
-	return err;
+	engine->byte_held = false;
+	return ret;
 }
 
-int cs_etm_engine__decode(struct cs_etm_engine *engine, const u8 *data, size_t len, bool last,
-			  struct cs_etm_batch *batch)
+ssize_t cs_etm_engine__decode(struct cs_etm_engine *engine, const u8 *data, size_t len, bool last,
+			      struct cs_etm_batch *batch)
 {
-	int err;
+	ssize_t ret;
 
-	batch->nr_ranges = 0;
-	batch->nr_notes = 0;
-	batch->reached = 0;
 	if (engine->v3)
-		err = cs_etm_ocsd_v3__decode(engine->v3, data, len, last, batch);
+		ret = cs_etm_ocsd_v3__decode(engine->v3, data, len, last, batch);
 	else
-		err = engine__decode_v4(engine, data, len, last, batch);
+		ret = engine__decode_v4(engine, data, len, last, batch);
 
-	if (err == -ENOMEM)
+	if (ret == -ENOMEM)
 		pr_err("CS ETM: not enough memory to decode the trace of CPU %d\n",
 		       engine->config.cpu);
-	return err;
+	return ret;
 }

@@ -6,6 +6,8 @@
 #ifndef __PERF_CS_ETM_ENGINE_H
 #define __PERF_CS_ETM_ENGINE_H
 
+#include <sys/types.h>
+
 #include "../base/batch.h"
 #include "../base/code.h"
 #include "../base/config.h"
@@ -24,18 +26,22 @@ struct cs_etm_engine *cs_etm_engine__new(const struct cs_etm_config *config,
 void cs_etm_engine__delete(struct cs_etm_engine *engine);
 
 /*
- * Replace the contents of @batch with what all @len bytes say. They follow on
- * from the last call's, and may end in mid-packet. With @last, nothing follows
- * on: the engine gives up all it holds, and starts afresh at the next call.
+ * Append to @batch what the @len bytes at @data say, and return how many were
+ * used. They follow on from those used before, and may end in mid-packet.
  *
- * Trace that would make more than CS_ETM_BATCH_MAX_RANGES is taken for damaged,
- * so pass no more than 8 KiB, or 64K waypoints, at a time.
+ * Fewer than @len are used only if @batch has become full. Empty it, and call
+ * again with the rest. Every such call makes progress, though one that only
+ * works off a long commit of speculative trace adds to @batch and returns 0.
+ *
+ * With @last, nothing follows these bytes. Once it has used them all, the engine
+ * gives up what it holds and starts afresh at the next call. To abandon the rest
+ * of some trace, pass @last and no bytes.
  *
  * Damaged trace is a note. The only errors are -ENOMEM, and -EOPNOTSUPP for
  * trace that CS_ETM_BACKEND_NATIVE cannot decode; the cause has been printed.
  */
-int cs_etm_engine__decode(struct cs_etm_engine *engine, const u8 *data, size_t len, bool last,
-			  struct cs_etm_batch *batch);
+ssize_t cs_etm_engine__decode(struct cs_etm_engine *engine, const u8 *data, size_t len, bool last,
+			      struct cs_etm_batch *batch);
 
 /* The answers of cs_etm_code::find may have changed. */
 void cs_etm_engine__forget_images(struct cs_etm_engine *engine);

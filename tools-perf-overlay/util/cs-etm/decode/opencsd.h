@@ -3,6 +3,8 @@
 #ifndef __PERF_CS_ETM_OPENCSD_H
 #define __PERF_CS_ETM_OPENCSD_H
 
+#include <sys/types.h>
+
 #include "../base/config.h"
 #include "run.h"
 
@@ -34,9 +36,9 @@ struct cs_etm_ocsd_v3 *cs_etm_ocsd_v3__new(const struct cs_etm_config *config,
 					   struct cs_etm_view *view);
 void cs_etm_ocsd_v3__delete(struct cs_etm_ocsd_v3 *v3);
 
-/* Append to @batch. With @last, start afresh afterwards. Fails only with -ENOMEM. */
-int cs_etm_ocsd_v3__decode(struct cs_etm_ocsd_v3 *v3, const u8 *data, size_t len, bool last,
-			   struct cs_etm_batch *batch);
+/* Keeps the contract of cs_etm_engine__decode(). Fails only with -ENOMEM. */
+ssize_t cs_etm_ocsd_v3__decode(struct cs_etm_ocsd_v3 *v3, const u8 *data, size_t len, bool last,
+			       struct cs_etm_batch *batch);
 
 /* Lists packets on stdout, for perf report --dump. */
 struct cs_etm_lister;

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
 #include "speculation.h"
 
 #define TRCIDR0_COMMTRANS	BIT(30)
+
+/* With more slots than this in use, the next packet might not fit. */
+#define MAX_HELD		(CS_ETM_SPECULATION_SIZE - CS_ETM_PACKET_MAX_ATOMS)
 
 /* An atom has a slot to itself. A cancelled packet becomes CS_ETM_PACKET_NONE. */
 struct slot {
@@ -20,6 +24,8 @@ struct cs_etm_speculation {
 	/* How many slots that count are committed, and how many after those are not. */
 	u32 committed;
 	u32 depth;
+	/* P0 elements that were let go for lack of room, and are still to be committed. */
+	u64 presumed;
 	u32 first;
 	u32 nr_slots;
 	struct slot slots[CS_ETM_SPECULATION_SIZE];
@@ -46,6 +52,7 @@ void cs_etm_speculation__clear(struct cs_etm_speculation *speculation)
 	speculation->started = false;
 	speculation->committed = 0;
 	speculation->depth = 0;
+	speculation->presumed = 0;
 	speculation->nr_slots = 0;
 }
 
@@ -54,39 +61,32 @@ static struct slot *speculation__slot(struct cs_etm_speculation *speculation, u3
 	return &speculation->slots[(speculation->first + i) % CS_ETM_SPECULATION_SIZE];
 }
 
-static bool speculation__push(struct cs_etm_speculation *speculation,
+static void speculation__push(struct cs_etm_speculation *speculation,
 			      const struct cs_etm_pkt *packet, bool counts)
 {
-	if (speculation->nr_slots == CS_ETM_SPECULATION_SIZE)
-		return false;
 	*speculation__slot(speculation, speculation->nr_slots++) = (struct slot){ *packet, counts };
 	speculation->depth += counts;
-	return true;
 }
 
-static bool speculation__push_atoms(struct cs_etm_speculation *speculation, u32 atoms)
+static void speculation__push_atoms(struct cs_etm_speculation *speculation, u32 atoms)
 {
 	struct cs_etm_pkt atom = { .type = CS_ETM_PACKET_ATOMS };
 
 	for (; atoms != CS_ETM_NO_ATOMS; atoms >>= 1) {
 		atom.atoms = CS_ETM_NO_ATOMS << 1 | (atoms & 1);
-		if (!speculation__push(speculation, &atom, true))
-			return false;
+		speculation__push(speculation, &atom, true);
 	}
-	return true;
 }
 
 /* Elements from before the first Trace Info are unseen, but are still to be settled. */
-static bool speculation__start(struct cs_etm_speculation *speculation, u64 unseen)
+static void speculation__start(struct cs_etm_speculation *speculation, u64 unseen)
 {
 	const struct cs_etm_pkt none = { .type = CS_ETM_PACKET_NONE };
 
 	speculation->started = true;
-	while (unseen--) {
-		if (!speculation__push(speculation, &none, true))
-			return false;
-	}
-	return true;
+	while (speculation->depth < unseen && speculation->nr_slots < MAX_HELD)
+		speculation__push(speculation, &none, true);
+	speculation->presumed = unseen - speculation->depth;
 }
 
 static bool speculation__push_packet(struct cs_etm_speculation *speculation,
@@ -95,27 +95,39 @@ static bool speculation__push_packet(struct cs_etm_speculation *speculation,
 	switch ((int)packet->type) {
 	case CS_ETM_PACKET_NONE:
 	case CS_ETM_PACKET_TIMESTAMP:
-		return true;
+		break;
 	case CS_ETM_PACKET_ATOMS:
 	case CS_ETM_PACKET_RESOLVE:
-		return speculation__push_atoms(speculation, packet->atoms);
+		speculation__push_atoms(speculation, packet->atoms);
+		break;
 	case CS_ETM_PACKET_INFO:
-		return (speculation->started || speculation__start(speculation, packet->value)) &&
-		       speculation__push(speculation, packet, false);
+		if (packet->value > speculation->max_depth)
+			return false;
+		if (!speculation->started)
+			speculation__start(speculation, packet->value);
+		speculation__push(speculation, packet, false);
+		break;
 	case CS_ETM_PACKET_EXCEPTION:
 	case CS_ETM_PACKET_SOURCE:
 	case CS_ETM_PACKET_Q:
 	case CS_ETM_PACKET_TX_FAIL:
-		return speculation__push(speculation, packet, true);
+		speculation__push(speculation, packet, true);
+		break;
 	case CS_ETM_PACKET_TX_START:
-		return speculation__push(speculation, packet, speculation->tx_start_counts);
+		speculation__push(speculation, packet, speculation->tx_start_counts);
+		break;
 	default:
-		return speculation__push(speculation, packet, false);
+		speculation__push(speculation, packet, false);
 	}
+	return true;
 }
 
-static bool speculation__commit(struct cs_etm_speculation *speculation, u32 nr)
+static bool speculation__commit(struct cs_etm_speculation *speculation, u64 nr)
 {
+	u64 presumed = min(nr, speculation->presumed);
+
+	speculation->presumed -= presumed;
+	nr -= presumed;
 	if (nr > speculation->depth)
 		return false;
 	speculation->depth -= nr;
@@ -165,24 +177,38 @@ static bool speculation__mispredict(struct cs_etm_speculation *speculation)
 bool cs_etm_speculation__add(struct cs_etm_speculation *speculation,
 			     const struct cs_etm_pkt *packet)
 {
+	u64 depth;
+
 	if (!speculation__push_packet(speculation, packet) ||
 	    !speculation__commit(speculation, packet->commit))
 		return false;
 	/* The trace unit cannot go deeper, so it need not say that the oldest are committed. */
-	if (speculation->depth > speculation->max_depth)
-		speculation__commit(speculation, speculation->depth - speculation->max_depth);
+	depth = speculation->presumed + speculation->depth;
+	if (depth > speculation->max_depth)
+		speculation__commit(speculation, depth - speculation->max_depth);
 
 	return speculation__cancel(speculation, packet->cancel) &&
 	       (!packet->mispredict || speculation__mispredict(speculation));
+}
+
+bool cs_etm_speculation__is_ready(const struct cs_etm_speculation *speculation)
+{
+	const struct slot *slot = &speculation->slots[speculation->first % CS_ETM_SPECULATION_SIZE];
+
+	return speculation->nr_slots &&
+	       (!slot->counts || speculation->committed || speculation->nr_slots > MAX_HELD);
 }
 
 const struct cs_etm_pkt *cs_etm_speculation__take(struct cs_etm_speculation *speculation)
 {
 	struct slot *slot = speculation__slot(speculation, 0);
 
-	if (!speculation->nr_slots || (slot->counts && !speculation->committed))
-		return NULL;
-	speculation->committed -= slot->counts;
+	if (slot->counts && speculation->committed) {
+		speculation->committed--;
+	} else if (slot->counts) {
+		speculation->depth--;
+		speculation->presumed++;
+	}
 	speculation->first++;
 	speculation->nr_slots--;
 	return &slot->packet;

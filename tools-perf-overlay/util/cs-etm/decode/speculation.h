@@ -8,7 +8,10 @@
 
 #include "packet.h"
 
-/* Packets and atoms that can be held. Real trace units are at most 255 elements deep. */
+/*
+ * Packets and atoms that can be held. Real trace units are at most 255 P0
+ * elements deep. If more pile up, the oldest is presumed to be committed.
+ */
 #define CS_ETM_SPECULATION_SIZE	2048
 
 struct cs_etm_speculation;
@@ -19,11 +22,13 @@ void cs_etm_speculation__delete(struct cs_etm_speculation *speculation);
 /* Drop whatever is not yet committed, and wait for a Trace Info. */
 void cs_etm_speculation__clear(struct cs_etm_speculation *speculation);
 
-/* False if @packet settles elements that are not there, or too many are. */
+/* False if @packet settles elements that are not there. */
 bool cs_etm_speculation__add(struct cs_etm_speculation *speculation,
 			     const struct cs_etm_pkt *packet);
 
-/* The oldest packet, if it is now certain. Take them all before adding another. */
+/* Whether the oldest packet is now certain. Take all that are before adding another. */
+bool cs_etm_speculation__is_ready(const struct cs_etm_speculation *speculation);
+/* Remove the oldest packet, which must be ready. It lasts until the next is added. */
 const struct cs_etm_pkt *cs_etm_speculation__take(struct cs_etm_speculation *speculation);
 
 #endif /* __PERF_CS_ETM_SPECULATION_H */

@@ -225,13 +225,20 @@ static __always_inline const u8 *stride__run(struct stride *stride, struct cs_et
 	}
 }
 
+/* The atoms of another packet are followed only if @batch has no more ranges than this. */
+static u32 batch__last_start(const struct cs_etm_batch *batch)
+{
+	return min(batch->max_ranges - CS_ETM_PACKET_MAX_ATOMS, CS_ETM_BATCH_FULL_RANGES - 1);
+}
+
 /* Take a timestamp, and the atoms after it if there are any. False if the sprint ends here. */
 static __always_inline bool sprint__timestamp(struct cs_etm_sprint *sprint)
 {
 	struct cs_etm_batch *batch = sprint->batch;
 	size_t size;
 
-	if (batch->wants_timestamps && batch->nr_notes == batch->max_notes)
+	if (batch->wants_timestamps &&
+	    batch->nr_notes >= min(batch->max_notes, CS_ETM_BATCH_FULL_NOTES))
 		return false;
 	size = cs_etm_parser__take_timestamp(sprint->parser, sprint->data,
 					     sprint->end - sprint->data);
@@ -247,7 +254,7 @@ static __always_inline bool sprint__timestamp(struct cs_etm_sprint *sprint)
 		};
 
 	if (sprint->data == sprint->end || *sprint->data < CS_ETM_HEADER_ATOMS ||
-	    batch->max_ranges - batch->nr_ranges < CS_ETM_PACKET_MAX_ATOMS)
+	    batch->nr_ranges > batch__last_start(batch))
 		return false;
 	sprint->atoms = cs_etm_packet__atoms[*sprint->data++];
 	return true;
@@ -267,8 +274,7 @@ static __always_inline void walker__sprint(struct cs_etm_walker *walker,
 		.out	 = batch->ranges + batch->nr_ranges,
 		.insns	 = cs_etm_batch__insns(batch, batch->nr_ranges),
 	};
-	const struct cs_etm_range *full = batch->ranges + batch->max_ranges -
-					  CS_ETM_PACKET_MAX_ATOMS;
+	const struct cs_etm_range *full = batch->ranges + batch__last_start(batch);
 
 	do {
 		stride.atoms = sprint->atoms;

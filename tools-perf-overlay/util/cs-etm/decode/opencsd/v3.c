@@ -9,13 +9,13 @@
 #include "../sync.h"
 #include "util/debug.h"
 
-/* The library's lengths have 32 bits. */
-#define MAX_FEED	BIT(30)
+/* The library is given few bytes at a time, so that it cannot overfill a batch by much. */
+#define MAX_FEED	64
 
 struct cs_etm_ocsd_v3 {
 	struct cs_etm_tree tree;
 	struct cs_etm_batch *batch;
-	/* The first thing to go wrong in this feed: -EBADMSG, -E2BIG or -ENOMEM. */
+	/* The first thing to go wrong in this feed: -EBADMSG or -ENOMEM. */
 	int err;
 	/* The library has been given a sync, and has then found where execution is. */
 	bool aligned;
@@ -184,8 +184,8 @@ static int v3__recover(struct cs_etm_ocsd_v3 *v3, bool fatal)
 	return cs_etm_batch__note(v3->batch, CS_ETM_NOTE_BAD_PACKET, 0);
 }
 
-int cs_etm_ocsd_v3__decode(struct cs_etm_ocsd_v3 *v3, const u8 *data, size_t len, bool last,
-			   struct cs_etm_batch *batch)
+ssize_t cs_etm_ocsd_v3__decode(struct cs_etm_ocsd_v3 *v3, const u8 *data, size_t len, bool last,
+			       struct cs_etm_batch *batch)
 {
 	size_t at = 0;
 	int err = 0;
@@ -203,14 +203,16 @@ int cs_etm_ocsd_v3__decode(struct cs_etm_ocsd_v3 *v3, const u8 *data, size_t len
 		else
 			at += v3__search(v3, data + at, len - at);
 		err = v3__recover(v3, fatal);
+		if (cs_etm_batch__is_full(batch))
+			break;
 	}
 
-	if (last && !err) {
+	if (last && at == len && !err) {
 		/* ETMv3's last instruction waits in case an exception cancels it. */
 		if (v3->aligned)
 			ocsd_dt_process_data(v3->tree.handle, OCSD_OP_EOT, 0, 0, NULL, NULL);
 		err = v3__recover(v3, false) ?: v3__report_skipped(v3);
 		v3__restart(v3);
 	}
-	return err;
+	return err ?: (ssize_t)at;
 }
