@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Read the patch files. Print "error TEXT" for each broken rule, and
-# "unnamed FILE" for each overlay file that belongs to no patch.
+# "unnamed FILE" for each overlay file that belongs to no patch. Write
+# "PATCH PATH" to the file "edits" for each diff to an overlay file.
 
 function error(text)
 {
@@ -8,6 +9,7 @@ function error(text)
 }
 
 BEGIN {
+	printf "" > edits
 	while ((getline line < overlay) > 0) {
 		sub(/^[^\t]*\ttools\/perf\//, "", line)
 		exists[line]
@@ -16,6 +18,7 @@ BEGIN {
 
 FNR == 1 {
 	part = "message"
+	path = ""
 	unfinished[FILENAME]
 	if ($0 !~ /^Subject: ./)
 		error("the first line is not 'Subject: ...'")
@@ -33,8 +36,20 @@ part == "message" && /^---$/ {
 part != "message" && /^diff --git / {
 	part = "diff"
 	path = $4
-	if (sub(/^b\/tools\/perf\//, "", path) && path in exists)
-		error("has a diff for " path ", which is an overlay file")
+	if (!sub(/^b\/tools\/perf\//, "", path) || !(path in exists))
+		next
+	if (!(path in owner) || owner[path] == FILENAME)
+		error("has a diff for the overlay file " path ", which no earlier patch adds")
+	print substr(FILENAME, length("patches/") + 1), "tools/perf/" path > edits
+}
+
+part == "diff" && /^(new file mode|deleted file mode|rename to|copy to) / && path in exists {
+	error("its diff for the overlay file " path " may only edit it")
+}
+
+part == "fields" && $1 == "Delete:" && $2 ~ /^tools\/perf\// {
+	if (substr($2, length("tools/perf/") + 1) in owner)
+		error("deletes " $2 ", which is an overlay file")
 }
 
 part == "fields" && $1 == "Overlay:" && NF == 2 {

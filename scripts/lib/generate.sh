@@ -46,26 +46,37 @@ is_overlay()
 	[[ $1 == tools/perf/* && ${1##*/} != Build && $2 == 100* ]]
 }
 
+# write_overlay_file DIR PATH MODE BLOB
+write_overlay_file()
+{
+	local file=$1/tools-perf-overlay/${2#tools/perf/}
+
+	mkdir -p "${file%/*}"
+	rm -f "$file"
+	tree_git cat-file blob "$4" >"$file"
+	[ "$3" != 100755 ] || chmod +x "$file"
+}
+
 # patch_body COMMIT PATCH DIR: print what follows "---", and write the commit's
-# overlay files under DIR.
+# overlay files under DIR, over what earlier commits left there.
 patch_body()
 {
-	local commit=$1 patch=$2 mode blob status path file overlay=() deleted=() edited=()
+	local commit=$1 patch=$2 mode blob status path overlay=() deleted=() edited=()
 
 	while read -r _ mode _ blob status path; do
 		[[ $path != *[[:space:]\"]* ]] || die "$patch: cannot record the file name $path"
-		[ -z "${OVERLAY_OWNER[$path]:-}" ] ||
-			die "$patch changes $path, which belongs to ${OVERLAY_OWNER[$path]}" \
-			    "Fold the change into that commit: git commit --fixup, git rebase --autosquash."
-		if [ "$status" = D ]; then
+		if [ -n "${OVERLAY_OWNER[$path]:-}" ]; then
+			[ "$status" = M ] ||
+				die "$patch removes $path, which ${OVERLAY_OWNER[$path]} adds" \
+				    "Fold that into its commit: git commit --fixup, git rebase --autosquash."
+			edited+=("$path")
+			write_overlay_file "$3" "$path" "$mode" "$blob"
+		elif [ "$status" = D ]; then
 			deleted+=("$path")
 		elif [ "$status" = A ] && is_overlay "$path" "$mode"; then
 			OVERLAY_OWNER[$path]=$patch
 			overlay+=("${path#tools/perf/}")
-			file=$3/tools-perf-overlay/${path#tools/perf/}
-			mkdir -p "${file%/*}"
-			tree_git cat-file blob "$blob" >"$file"
-			[ "$mode" != 100755 ] || chmod +x "$file"
+			write_overlay_file "$3" "$path" "$mode" "$blob"
 		else
 			edited+=("$path")
 		fi

@@ -102,6 +102,31 @@ test_each_overlay_file_needs_exactly_one_patch()
 	fails_with 'util/gone.c, which does not exist' make
 }
 
+# lint_header FILE INCLUDE: lint a header in the decoder that includes one other.
+lint_header()
+{
+	local file=tools-perf-overlay/util/cs-etm/$1
+
+	mkdir -p "${file%/*}"
+	printf '/* SPDX-License-Identifier: GPL-2.0 */\n#include %s\n' "$2" >"$file"
+	make lint FILES="$file"
+}
+
+test_lint_keeps_each_folder_of_the_decoder_to_its_includes()
+{
+	install /bin/true ../linux/scripts/checkpatch.pl
+	lint_header decode/opencsd/a.h '"../../base/b.h"'
+	lint_header decode/opencsd/a.h '<opencsd/c_api/opencsd_c_api.h>'
+	lint_header target/a.h '"util/dso.h"'
+	fails_with 'a.h:2: base/ may not include decode/' lint_header base/a.h '"../decode/b.h"'
+	fails_with 'may not include util/session.h' lint_header decode/a.h '<util/session.h>'
+	fails_with 'may not include util/map.h' lint_header decode/a.h '"../../map.h"'
+	fails_with 'may not include util/dso.h' lint_header decode/a.h '"dso.h"'
+	fails_with 'may not include merge.h' lint_header time/a.h '"util/cs-etm/merge.h"'
+	fails_with 'only decode/opencsd/' lint_header a.h '<opencsd/ocsd_if_types.h>'
+	fails_with 'new/ is not in the table' lint_header new/a.h '<stdio.h>'
+}
+
 test_a_path_that_make_cannot_use_is_refused()
 {
 	cp -a . "../a b"
