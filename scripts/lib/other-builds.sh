@@ -53,6 +53,12 @@ objects_for()
 	done
 }
 
+# decodes_without_opencsd: the no-opencsd build passes its own test, and does not skip it.
+decodes_without_opencsd()
+{
+	PATH=$SRC/out/no-opencsd:$PATH "$SRC/tools/perf/tests/shell/cs-etm/without_opencsd.sh"
+}
+
 # other_build NAME [C_FILE...]: in $SRC/out/NAME, build perf or only these files.
 other_build()
 (
@@ -75,7 +81,8 @@ other_build()
 
 	mapfile -t targets < <(perf_programs "$SRC")
 	[ $# = 0 ] || mapfile -t targets < <(objects_for "$arch" "$@")
-	[ "$name" != no-opencsd ] || targets=(perf)
+	# This one is run even in a quick check, so it is always linked.
+	[[ $name != no-opencsd || $# = 0 ]] || targets=(perf)
 	[ ${#targets[@]} -gt 0 ] || exit 0
 	# perf's rule for a single object forgets this library's headers.
 	[ -d "$out/libsymbol/include" ] || perf_make "$SRC" "$out" "$out/libsymbol/libsymbol.a" || exit

@@ -17,7 +17,8 @@ standalone_cc()
 {
 	local tools=$BUILD/linux/tools
 
-	"$1" -std=gnu11 -g -Wall -fno-strict-aliasing -D_GNU_SOURCE -I"$TOP/tools-perf-overlay" \
+	"$1" -std=gnu11 -g -Wall -fno-strict-aliasing -D_GNU_SOURCE -DHAVE_CSTRACE_SUPPORT \
+		-I"$TOP/tools-perf-overlay" \
 		-I"$tools/perf/util/include" -I"$tools/include" -I"$tools/include/uapi" \
 		-I"$tools/perf/util" -I"$tools/perf" -I"$tools/lib" -I"$tools/lib/perf/include" \
 		"${@:2}"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The way in. This much is built even without OpenCSD, so the header can always be dumped. */
+/* The way in: reads the AUXTRACE_INFO record, and starts the decoder. */
 #include "auxtrace.h"
 #include "util/cs-etm.h"
 

@@ -12,14 +12,20 @@
 #define EXPECT_EQ(got, want)	expect__equal(__FILE__, __LINE__, #got, got, want)
 #define EXPECT_TEXT(got, want)	expect__text(__FILE__, __LINE__, got, want)
 
-/* Define a test case from a function that makes such checks. */
-#define EXPECT_CASE(name)								\
+/* Define a test case from a function that makes such checks. It is skipped unless @can_run. */
+#define EXPECT_CASE_IF(name, can_run)							\
 	static void check_##name(void);							\
 	static int test__##name(struct test_suite *t __maybe_unused, int i __maybe_unused)	\
 	{										\
-		return expect__run(check_##name);					\
+		return (can_run) ? expect__run(check_##name) : TEST_SKIP;		\
 	}										\
 	static void check_##name(void)
+
+#define EXPECT_CASE(name)	EXPECT_CASE_IF(name, true)
+
+/* Define and list a test case that needs the library. Include decode/opencsd.h for these. */
+#define EXPECT_OPENCSD_CASE(name)	EXPECT_CASE_IF(name, CS_ETM_HAS_OPENCSD)
+#define OPENCSD_CASE(desc, name)	TEST_CASE_REASON(desc, name, "built without OpenCSD")
 
 /* For macros that stand for several initializers or arguments. */
 #define LIST(items...)		items

@@ -90,7 +90,10 @@ static void machine__write(void *arg, const u8 *bytes, size_t len)
 	strbuf_add(arg, bytes, len);
 }
 
-/* Two processes at one address, and a 32-bit one. The round's bits choose the options. */
+/*
+ * Two processes at one address, and a third that is 32-bit if OpenCSD is there
+ * to decode it. The bits of @round choose the options.
+ */
 static void machine__init(struct machine *machine, struct fake_code *fake, unsigned int round)
 {
 	struct etm_encoder_config options = {
@@ -110,7 +113,7 @@ static void machine__init(struct machine *machine, struct fake_code *fake, unsig
 
 	for (u32 id = 1; id <= ARRAY_SIZE(machine->programs); id++) {
 		struct program *program = &machine->programs[id - 1];
-		bool aarch32 = id == 3;
+		bool aarch32 = CS_ETM_HAS_OPENCSD && id == 3;
 
 		program->base = aarch32 ? 0x1fe00 : 0xaaaafffffe00;
 		program->context = (struct etm_context){ .context_id = id, .aarch32 = aarch32 };
@@ -278,7 +281,7 @@ static void check_round(unsigned int round, bool damage)
 	static struct machine machine;
 	struct fake_code fake;
 	u32 nr_intact;
-	bool ok;
+	bool ok = true;
 
 	machine__init(&machine, &fake, round);
 	machine__run(&machine);
@@ -288,9 +291,11 @@ static void check_round(unsigned int round, bool damage)
 			machine__random(&machine, 256);
 
 	machine__decode(&machine, &fake, CS_ETM_BACKEND_AUTO, &got, &native);
-	machine__decode(&machine, &fake, CS_ETM_BACKEND_OPENCSD, &ignored, &opencsd);
-	ok = EXPECT(!strcmp(native.buf, opencsd.buf));
-	ok &= EXPECT(same_ending(&got, &ignored, got.nr_ranges));
+	if (CS_ETM_HAS_OPENCSD) {
+		machine__decode(&machine, &fake, CS_ETM_BACKEND_OPENCSD, &ignored, &opencsd);
+		ok &= EXPECT(!strcmp(native.buf, opencsd.buf));
+		ok &= EXPECT(same_ending(&got, &ignored, got.nr_ranges));
+	}
 	ok &= EXPECT(same_ending(&got, &machine.truth, nr_intact));
 	ok &= EXPECT(damage || got.nr_ranges == nr_intact);
 	ok &= EXPECT_EQ(!!strstr(native.buf, "bad"), damage);
@@ -318,8 +323,8 @@ EXPECT_CASE(damaged)
 }
 
 static struct test_case tests__cs_etm_engine_random[] = {
-	TEST_CASE("Both walkers give what ran", intact),
-	TEST_CASE("Both agree on damage, and recover from it", damaged),
+	TEST_CASE("Each walker gives what ran", intact),
+	TEST_CASE("They agree on damage, and recover from it", damaged),
 	{ .name = NULL, }
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every trace here goes through both walkers, whole and in pieces of several sizes. */
+/* Every trace here goes through each walker that is built in, whole and in small pieces. */
 #include <errno.h>
 #include <string.h>
 
@@ -51,7 +51,7 @@ static void expect_trace(int line, const struct cs_etm_config *config, const cha
 {
 	static const size_t sizes[] = { 1, 2, 3, 7, 4096 };
 
-	for (int opencsd = 0; opencsd < 2; opencsd++) {
+	for (int opencsd = 0; opencsd <= CS_ETM_HAS_OPENCSD; opencsd++) {
 		struct cs_etm_block_cache *cache = cs_etm_block_cache__new();
 		struct cs_etm_batch batch = { .wants_timestamps = strstr(want, "time") };
 		struct cs_etm_engine *engine;
@@ -188,7 +188,7 @@ EXPECT_CASE(speculation)
 	FROM(deep, 0x1000, "bad, " RECOVERED, TAKEN, COMMIT(2), GOOD, COMMIT(1));
 }
 
-EXPECT_CASE(aarch32)
+EXPECT_OPENCSD_CASE(aarch32)
 {
 	FROM(ete, 0x1028,
 	     "1028-102c eret, el0, 2000-2008 call a32, 2010-2018 no return t32*3, 2018-201a t32*1, exception e 201a, el1, 1028-102c eret, el0, 201a-201c return t32*1, 2008-200c jump a32, exception e 2000, el1, 1010-1014 jump",
@@ -258,7 +258,8 @@ EXPECT_CASE(new_maps)
 {
 	const u8 start[] = { SYNC, AT(0x1000), TAKEN, TAKEN };
 
-	for (int backend = CS_ETM_BACKEND_NATIVE; backend <= CS_ETM_BACKEND_OPENCSD; backend++) {
+	for (int opencsd = 0; opencsd <= CS_ETM_HAS_OPENCSD; opencsd++) {
+		int backend = opencsd ? CS_ETM_BACKEND_OPENCSD : CS_ETM_BACKEND_NATIVE;
 		struct cs_etm_block_cache *cache = cs_etm_block_cache__new();
 		struct cs_etm_batch batch = {};
 		struct cs_etm_engine *engine;
@@ -352,7 +353,7 @@ static void expect_long_trace(const struct long_trace *trace)
 }
 
 #define LONG_TRACE(fields...)	expect_long_trace(&(struct long_trace){ fields })
-#define TEN(bytes...)		LIST(bytes, bytes, bytes, bytes, bytes, bytes, bytes, bytes, bytes, bytes)
+#define TEN(b...)		LIST(b, b, b, b, b, b, b, b, b, b)
 
 EXPECT_CASE(full_batches)
 {
@@ -369,7 +370,7 @@ EXPECT_CASE(full_batches)
 		   BYTES(TEN(TEN(0xb0)), COMMIT(100)), 3, 100000, 0);
 }
 
-EXPECT_CASE(full_batches_ptm)
+EXPECT_OPENCSD_CASE(full_batches_ptm)
 {
 	static const struct cs_etm_config ptm = {
 		.protocol = CS_ETM_PROTOCOL_PTM, .etmidr = 0x411cf312, .etmccer = 0x34c01ac2,
@@ -410,14 +411,14 @@ static struct test_case tests__cs_etm_engine[] = {
 	TEST_CASE("Source addresses", sources),
 	TEST_CASE("Q elements", q_elements),
 	TEST_CASE("Speculation", speculation),
-	TEST_CASE("AArch32 in mid-stream", aarch32),
+	OPENCSD_CASE("AArch32 in mid-stream", aarch32),
 	TEST_CASE("Unreadable code", no_code),
 	TEST_CASE("Damaged trace", damage),
 	TEST_CASE("Padding and wiped trace", zeros),
 	TEST_CASE("A kernel that differs from its image", patched_kernel),
 	TEST_CASE("Code that is replaced", new_maps),
 	TEST_CASE("More trace than a batch holds", full_batches),
-	TEST_CASE("More PTM trace than a batch holds", full_batches_ptm),
+	OPENCSD_CASE("More PTM trace than a batch holds", full_batches_ptm),
 	TEST_CASE("Refusals", refusals),
 	{ .name = NULL, }
 };

@@ -50,13 +50,13 @@ static void set_up(void)
 
 static struct cs_etm_run next(struct cs_etm_ocsd_walker *walker, u64 pc, bool aarch32)
 {
-	struct cs_etm_run run;
+	struct cs_etm_run run = {};
 
 	EXPECT(!cs_etm_ocsd_walker__next(walker, pc ? &pc : NULL, aarch32, true, &run));
 	return run;
 }
 
-EXPECT_CASE(walker)
+EXPECT_OPENCSD_CASE(walker)
 {
 	static const u32 a64[] = { A64_NOP, A64_CBGT(-4), A64_RETAASPPC }, zero;
 	struct cs_etm_ocsd_walker *walker;
@@ -99,15 +99,15 @@ static const char *decode_v3(const struct cs_etm_config *config, const u8 *data,
 	set_up();
 	v3 = cs_etm_ocsd_v3__new(config, &view);
 	for (size_t at = 0; at < len; at += 3)
-		EXPECT(!cs_etm_ocsd_v3__decode(v3, data + at, min_t(size_t, len - at, 3),
-					       at + 3 >= len, &batch));
+		EXPECT(cs_etm_ocsd_v3__decode(v3, data + at, min_t(size_t, len - at, 3),
+					      at + 3 >= len, &batch) > 0);
 	text = batch_text(&batch);
 	cs_etm_batch__exit(&batch);
 	cs_etm_ocsd_v3__delete(v3);
 	return text;
 }
 
-EXPECT_CASE(etmv3)
+EXPECT_OPENCSD_CASE(etmv3)
 {
 	/* One instruction executes and one does not, and then two do. */
 	EXPECT_TEXT(decode_v3(&etmv3, BYTES(0x55, V3_SYNC, ETMV3_ON(0x1000, 1), 0xc4, 0x88)),
@@ -118,7 +118,7 @@ EXPECT_CASE(etmv3)
 		    "on, el? id=1, bad, skipped 1, on, el? id=1, 1004-1008 jump a32");
 }
 
-EXPECT_CASE(ptm)
+EXPECT_OPENCSD_CASE(ptm)
 {
 	EXPECT_TEXT(decode_v3(&ptm, BYTES(V3_SYNC, PTM_ON(0x1000, 1), PTM_TAKEN, PTM_CONTEXT_ID(2),
 					  PTM_TAKEN, PTM_OVERFLOW(0x2000, 2), PTM_TAKEN)),
@@ -144,7 +144,7 @@ static const char *list(bool formatted, const u8 *data, size_t len)
 	return expect__captured();
 }
 
-EXPECT_CASE(lister)
+EXPECT_OPENCSD_CASE(lister)
 {
 	const char *text = list(false, BYTES(ALIGN_SYNC, RESERVED, 0xfd, 0xfd, 0xfe));
 
@@ -161,10 +161,10 @@ EXPECT_CASE(lister)
 }
 
 static struct test_case tests__cs_etm_opencsd[] = {
-	TEST_CASE("Following ETMv4 code", walker),
-	TEST_CASE("ETMv3", etmv3),
-	TEST_CASE("PTM", ptm),
-	TEST_CASE("Listing packets", lister),
+	OPENCSD_CASE("Following ETMv4 code", walker),
+	OPENCSD_CASE("ETMv3", etmv3),
+	OPENCSD_CASE("PTM", ptm),
+	OPENCSD_CASE("Listing packets", lister),
 	{ .name = NULL, }
 };
 

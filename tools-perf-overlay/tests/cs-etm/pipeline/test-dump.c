@@ -4,6 +4,7 @@
 #include "tests/cs-etm/decoder/expect.h"
 #include "tests/cs-etm/decoder/packets.h"
 #include "tests/cs-etm/pipeline/fixture.h"
+#include "util/cs-etm/decode/opencsd.h"
 #include "util/cs-etm/dump.h"
 #include "util/event.h"
 
@@ -64,22 +65,22 @@ static const char *dumped(const char *order)
 	return atoms;
 }
 
-EXPECT_CASE(orders)
+EXPECT_OPENCSD_CASE(orders)
 {
 	EXPECT_TEXT(dumped("rrw"), "#EE#NN");
 	EXPECT_TEXT(dumped("rwr"), "#EE#NN");
 	EXPECT_TEXT(dumped("wrr"), "#EE#NN");
 }
 
-EXPECT_CASE(missing)
+EXPECT_OPENCSD_CASE(missing)
 {
 	EXPECT_TEXT(dumped("rw"), "#EE#NN");
 	EXPECT_TEXT(dumped("rrrw"), "#EE#NN");
 }
 
 static struct test_case tests__cs_etm_dump[] = {
-	TEST_CASE("Each record once, whether it or its bytes come first", orders),
-	TEST_CASE("Bytes with no record, and a record with no bytes", missing),
+	OPENCSD_CASE("Each record once, whether it or its bytes come first", orders),
+	OPENCSD_CASE("Bytes with no record, and a record with no bytes", missing),
 	{ .name = NULL, }
 };
 

@@ -7,6 +7,7 @@ here=$(dirname "$0")
 . "$here/../lib/cs_etm_scenario.sh"
 
 sim_setup
+sim_need_opencsd
 
 # Everything that a sample can hold, and whether perf accepts the recording at all.
 decode_with()

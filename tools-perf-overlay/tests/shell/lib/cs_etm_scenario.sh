@@ -104,6 +104,14 @@ scenario_check()
 	return $scenario_status
 }
 
+# scenario_skips NAME FILE: true, and says so, if perf lacks OpenCSD and the scenario has
+# AArch32 code, ETMv3 or PTM trace, or a listing of packets, or chooses that decoder.
+scenario_skips()
+{
+	grep -Eqs '^[^#]*(\.[at]32\b|unit=(etmv3|ptm)| -D\b|--dump|= ?opencsd)' "$2" &&
+		! sim_has libopencsd && echo "skip $1: perf was built without OpenCSD"
+}
+
 # scenario_each FUNCTION FILE...: record each variant of each file, and call FUNCTION FILE.
 scenario_each()
 {
@@ -115,6 +123,7 @@ scenario_each()
 		while read -ra options; do
 			name="$(basename "$file" .scn)${options[*]:+ ${options[*]}}"
 			sim_skips "$name" "${options[*]} $(grep -s '^record' "$file")" && continue
+			scenario_skips "$name" "$file" && continue
 			sim_record cs_etm_scenario "$file" . "${options[@]}" &&
 				"$function" "$file" < /dev/null
 			sim_result $? "$name"

@@ -23,8 +23,8 @@ sim_setup()
 	fi
 	sim_perf=$(realpath "$sim_perf")
 	sim_decoder=$(realpath "$sim_decoder")
-	if ! sim_has libopencsd || ! sim_has libelf; then
-		echo "Skip: perf was built without OpenCSD or libelf"
+	if ! sim_has libelf; then
+		echo "Skip: perf was built without libelf"
 		exit 2
 	fi
 
@@ -37,6 +37,22 @@ sim_setup()
 	unset PERF_BUILDID_DIR
 	# No output can fill the disk. Holes count too, so sim_record() lifts this.
 	ulimit -S -f $((256 * 1024))
+
+	sim_has libopencsd || ! sim_is_all_opencsd || sim_need_opencsd
+}
+
+# True if the perf under test has no decoder of its own.
+sim_is_all_opencsd()
+{
+	grep -q 'OpenCSD is not linked in' "$sim_decoder"
+}
+
+# Skip the whole test if perf lacks the library.
+sim_need_opencsd()
+{
+	sim_has libopencsd && return
+	echo "Skip: perf was built without OpenCSD"
+	exit 2
 }
 
 sim_exit()

@@ -41,6 +41,10 @@ static bool engine__init_v3(struct cs_etm_engine *engine, enum cs_etm_backend ba
 	const struct cs_etm_config *config = &engine->config;
 	const char *name = config->protocol == CS_ETM_PROTOCOL_PTM ? "PTM" : "ETMv3";
 
+	if (!CS_ETM_HAS_OPENCSD) {
+		pr_err("CS ETM: the %s trace of CPU %d " CS_ETM_NEEDS_OPENCSD, name, config->cpu);
+		return false;
+	}
 	if (backend == CS_ETM_BACKEND_NATIVE) {
 		pr_err("CS ETM: CPU %d has %s trace, which needs OpenCSD, but cs-etm.decoder is native\n",
 		       config->cpu, name);
@@ -56,6 +60,10 @@ static bool engine__init_v4(struct cs_etm_engine *engine, enum cs_etm_backend ba
 {
 	const struct cs_etm_config *config = &engine->config;
 
+	if (!CS_ETM_HAS_OPENCSD && backend == CS_ETM_BACKEND_OPENCSD) {
+		pr_err("CS ETM: cs-etm.decoder=opencsd in perf config " CS_ETM_NEEDS_OPENCSD);
+		return false;
+	}
 	if (config->trcconfigr & (TRCCONFIGR_INSTP0 | TRCCONFIGR_COND)) {
 		pr_err("CS ETM: TRCCONFIGR of CPU %d is %#x: data and conditional instruction trace cannot be decoded\n",
 		       config->cpu, config->trcconfigr);

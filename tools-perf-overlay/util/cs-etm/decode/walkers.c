@@ -30,7 +30,8 @@ void cs_etm_walkers__exit(struct cs_etm_walkers *walkers)
 
 struct cs_etm_walker *cs_etm_walkers__native(struct cs_etm_walkers *walkers, bool aarch32)
 {
-	if (walkers->backend == CS_ETM_BACKEND_AUTO && (walkers->switches & 1) != aarch32) {
+	if (CS_ETM_HAS_OPENCSD && walkers->backend == CS_ETM_BACKEND_AUTO &&
+	    (walkers->switches & 1) != aarch32) {
 		/* A 32-bit program changes hands at every system call: -v shows the first time. */
 		int level = walkers->switches++ < 2 ? 1 : 3;
 
@@ -39,6 +40,16 @@ struct cs_etm_walker *cs_etm_walkers__native(struct cs_etm_walkers *walkers, boo
 				    "the native decoder: the code is A64 again");
 	}
 	return aarch32 ? NULL : walkers->native;
+}
+
+/* Treat AArch32 code as unreadable, so that the A64 code around it is still decoded. */
+static void skip_aarch32(u64 pc, struct cs_etm_run *run)
+{
+	static bool warned;
+
+	if (!__atomic_test_and_set(&warned, __ATOMIC_RELAXED))
+		pr_warning("CS ETM: 32-bit (AArch32) code is left out: it " CS_ETM_NEEDS_OPENCSD);
+	*run = (struct cs_etm_run){ .start = pc & ~CS_ETM_ADDRESS_T32 };
 }
 
 int cs_etm_walkers__next(struct cs_etm_walkers *walkers, const u64 *pc, bool aarch32, bool taken,
@@ -52,6 +63,10 @@ int cs_etm_walkers__next(struct cs_etm_walkers *walkers, const u64 *pc, bool aar
 		pr_err("CS ETM: CPU %d ran AArch32 code, which needs OpenCSD, but cs-etm.decoder is native\n",
 		       walkers->config->cpu);
 		return -EOPNOTSUPP;
+	}
+	if (!CS_ETM_HAS_OPENCSD) {
+		skip_aarch32(*pc, run);
+		return 0;
 	}
 
 	if (!walkers->opencsd)

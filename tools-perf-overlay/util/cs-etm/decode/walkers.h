@@ -43,6 +43,7 @@ struct cs_etm_walker *cs_etm_walkers__native(struct cs_etm_walkers *walkers, boo
 /*
  * As cs_etm_ocsd_walker__next(), by whichever walker suits. Also fails with
  * -EOPNOTSUPP, having said why, if that is one that the user has ruled out.
+ * In a perf that has no OpenCSD, AArch32 code counts as unreadable.
  */
 int cs_etm_walkers__next(struct cs_etm_walkers *walkers, const u64 *pc, bool aarch32, bool taken,
 			 struct cs_etm_run *run);

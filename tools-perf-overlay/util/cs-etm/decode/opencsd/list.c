@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../input/deformat.h"
 #include "tree.h"
 #include "util/color.h"
 #include "util/debug.h"
@@ -196,7 +195,7 @@ static void lister__reset(struct cs_etm_lister *lister)
 void cs_etm_lister__print(struct cs_etm_lister *lister, unsigned int queue_nr, u64 index,
 			  const u8 *data, size_t len)
 {
-	size_t unit = lister->formatted ? CS_ETM_FRAME_SIZE : 1, at = 0;
+	size_t unit = lister->formatted ? OCSD_DFRMTR_FRAME_SIZE : 1, at = 0;
 
 	snprintf(lister->margin, sizeof(lister->margin), verbose ? "\tQnr:%u; " : "\t", queue_nr);
 	len -= len % unit;

@@ -16,18 +16,6 @@
 /* Zeros are valid AArch32 instructions, but no program has this many in a row. */
 #define ZERO_FILL	256
 
-const char *cs_etm_lister__protocol_name(enum cs_etm_protocol protocol)
-{
-	static const char * const names[] = {
-		[CS_ETM_PROTOCOL_ETMV3]	= OCSD_BUILTIN_DCD_ETMV3,
-		[CS_ETM_PROTOCOL_PTM]	= OCSD_BUILTIN_DCD_PTM,
-		[CS_ETM_PROTOCOL_ETMV4]	= OCSD_BUILTIN_DCD_ETMV4I,
-		[CS_ETM_PROTOCOL_ETE]	= OCSD_BUILTIN_DCD_ETE,
-	};
-
-	return names[protocol];
-}
-
 union registers {
 	ocsd_etmv3_cfg etmv3;
 	ocsd_ptm_cfg ptm;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the opencsd-*.c files share: setting up the library, and serving it code. */
+/* What the files in this folder share: setting up the library, and serving it code. */
 #ifndef __PERF_CS_ETM_OPENCSD_TREE_H
 #define __PERF_CS_ETM_OPENCSD_TREE_H
 
