@@ -96,8 +96,13 @@ static void do_code(struct scenario *scn, char **text)
 	enum sim_space space = !strcmp(word, "vmlinux") ? SIM_KERNEL :
 			       !strcmp(word, "guest") ? SIM_GUEST_KERNEL : SIM_USER;
 
-	scn->program = sim__add_program(&scn->sim, word, space);
-	scn->missing = false;
+	if (!strcmp(word, "trampoline"))
+		scn->program = sim__add_trampoline(&scn->sim);
+	else if (!strcmp(strrchr(word, '.') ?: "", ".ko"))
+		scn->program = sim__add_module(&scn->sim, word);
+	else
+		scn->program = sim__add_program(&scn->sim, word, space);
+	scn->missing = scn->program->alias;
 	scn->stale = false;
 	while ((word = sim_word(text))) {
 		if (sim_value(word, "at"))
@@ -170,6 +175,11 @@ static void do_comm(struct scenario *scn, char **text)
 	const char *comm = sim_unescape(sim_need_word(text, "a name"));
 
 	sim_sideband__comm(&scn->sim, current_thread(scn), comm, false);
+}
+
+static void do_contain(struct scenario *scn, char **text __maybe_unused)
+{
+	current_thread(scn)->contained = true;
 }
 
 static void do_exit(struct scenario *scn, char **text __maybe_unused)
@@ -249,6 +259,39 @@ static void run_through_choice(struct sim_cpu *cpu, bool taken, const struct sim
 	sim_cpu__step(cpu, taken, target);
 }
 
+static void run_through_leap(struct sim_cpu *cpu, const struct sim_place *target, enum sim_leap how)
+{
+	const struct sim_place *pc = &cpu->thread->pc;
+	u64 steps = 0;
+
+	while (sim_place__insn(pc)->kind != SIM_INDIRECT_JUMP &&
+	       sim_place__insn(pc)->kind != SIM_RETURN)
+		step_without_choice(cpu, &steps);
+	sim_cpu__leap(cpu, target, how);
+}
+
+static void do_leap(struct scenario *scn, char **text, enum sim_leap how)
+{
+	struct sim_place target = parse_place(scn, text);
+
+	run_through_leap(current_cpu(scn), &target, how);
+}
+
+static void do_unwind(struct scenario *scn, char **text)
+{
+	do_leap(scn, text, SIM_LEAP_UNWIND);
+}
+
+static void do_swap_stack(struct scenario *scn, char **text)
+{
+	do_leap(scn, text, SIM_LEAP_SWAP);
+}
+
+static void do_set_stack(struct scenario *scn, char **text)
+{
+	do_leap(scn, text, SIM_LEAP_SET);
+}
+
 static void do_run(struct scenario *scn, char **text)
 {
 	struct sim_cpu *cpu = current_cpu(scn);
@@ -296,6 +339,24 @@ static void do_exception(struct scenario *scn, char **text)
 			   types[sim_choice(sim_need_word(text, "a kind of exception"), names)]);
 }
 
+static void do_signal(struct scenario *scn, char **text)
+{
+	struct sim_place handler = parse_place(scn, text);
+
+	sim_cpu__signal(current_cpu(scn), &handler);
+}
+
+static void do_restart(struct scenario *scn, char **text __maybe_unused)
+{
+	current_thread(scn)->detour.restart = true;
+	sim_thread__take_detour(scn->thread);
+}
+
+static void do_emulate(struct scenario *scn, char **text __maybe_unused)
+{
+	sim_cpu__emulate(current_cpu(scn));
+}
+
 static void do_abort(struct scenario *scn, char **text __maybe_unused)
 {
 	sim_cpu__abort_transaction(current_cpu(scn));
@@ -306,6 +367,7 @@ static void do_jump(struct scenario *scn, char **text)
 	if (current_thread(scn)->cpu)
 		sim_cpu__leave(scn->thread->cpu);
 	scn->thread->pc = parse_place(scn, text);
+	scn->thread->ran_unseen = true;
 }
 
 static void do_eret_to(struct scenario *scn, char **text)
@@ -329,6 +391,22 @@ static void do_wait(struct scenario *scn, char **text)
 	scn->sim.now += sim_duration(sim_need_word(text, "a time"));
 }
 
+static void do_suspend(struct scenario *scn, char **text)
+{
+	sim__suspend(&scn->sim, sim_duration(sim_need_word(text, "a time")));
+}
+
+static void do_misdate(struct scenario *scn, char **text)
+{
+	static const char * const names[] = { "switch", "mmap", "comm", "aux", NULL };
+	static const u32 types[] = {
+		PERF_RECORD_SWITCH, PERF_RECORD_MMAP2, PERF_RECORD_COMM, PERF_RECORD_AUX,
+	};
+
+	scn->sim.misdated_type = types[sim_choice(sim_need_word(text, "a kind of record"), names)];
+	scn->sim.false_time = sim_duration(sim_need_word(text, "a time"));
+}
+
 static void do_pace(struct scenario *scn, char **text)
 {
 	scn->sim.insn_ns = sim_duration(sim_need_word(text, "a time"));
@@ -345,6 +423,21 @@ static void do_timestamp(struct scenario *scn, char **text __maybe_unused)
 static void do_sync(struct scenario *scn, char **text __maybe_unused)
 {
 	sim_cpu__sync(current_cpu(scn));
+}
+
+static void do_sync_while_off(struct scenario *scn, char **text __maybe_unused)
+{
+	sim_cpu__sync_while_off(current_cpu(scn));
+}
+
+static void do_pause(struct scenario *scn, char **text __maybe_unused)
+{
+	sim_cpu__pause(current_cpu(scn));
+}
+
+static void do_resume(struct scenario *scn, char **text __maybe_unused)
+{
+	current_cpu(scn)->paused = false;
 }
 
 static u64 parse_aux_flags(char **text)
@@ -397,6 +490,18 @@ static void do_cut(struct scenario *scn, char **text __maybe_unused)
 	if (!scn->sim.opts.snapshot)
 		sim_fail("a cut needs 'record snapshot'");
 	sim_aux__cut(&scn->sim);
+}
+
+static void do_fill(struct scenario *scn, char **text __maybe_unused)
+{
+	sim_aux__fill(enabled_cpu(scn));
+}
+
+static void do_lap(struct scenario *scn, char **text)
+{
+	static const char * const names[] = { "barrier", "no-barrier", "cut-frame", NULL };
+
+	sim_aux__lap(enabled_cpu(scn), sim_choice(sim_word(text) ?: names[0], names));
 }
 
 static void set_unseen(struct sim *sim, bool unseen)
@@ -455,6 +560,18 @@ static void do_bytes(struct scenario *scn, char **text)
 	etm_encoder__bytes(&enabled_cpu(scn)->encoder, bytes.data, bytes.len);
 }
 
+static void do_pad(struct scenario *scn, char **text)
+{
+	struct sim_cpu *cpu = enabled_cpu(scn);
+	u8 ignore_packets[256];
+
+	memset(ignore_packets, 0x70, sizeof(ignore_packets));
+	for (u64 left = parse_number(text, "a number of bytes"), len; left; left -= len) {
+		len = min_t(u64, left, sizeof(ignore_packets));
+		etm_encoder__bytes(&cpu->encoder, ignore_packets, len);
+	}
+}
+
 /* The sink's bytes, once it holds all that the CPU has made. */
 static struct sim_bytes *settled_sink(struct scenario *scn)
 {
@@ -502,20 +619,28 @@ static const struct command {
 	{ "process", do_process },	{ "thread", do_thread },	{ "fork", do_fork },
 	{ "exec", do_exec },		{ "mmap", do_mmap },		{ "comm", do_comm },
 	{ "exit", do_exit },		{ "poke", do_poke },		{ "sample", do_sample },
+	{ "contain", do_contain },
 
 	{ "on", do_on },		{ "run", do_run },		{ "irq", do_irq },
 	{ "exception", do_exception },	{ "abort", do_abort },		{ "jump", do_jump },
 	{ "eret-to", do_eret_to },	{ "repeat", do_repeat },
 
+	{ "unwind", do_unwind },	{ "swap-stack", do_swap_stack },
+	{ "set-stack", do_set_stack },	{ "signal", do_signal },	{ "restart", do_restart },
+	{ "emulate", do_emulate },
+
 	{ "at", do_at },		{ "wait", do_wait },		{ "pace", do_pace },
-	{ "timestamp", do_timestamp },	{ "sync", do_sync },
+	{ "timestamp", do_timestamp },	{ "sync", do_sync },		{ "suspend", do_suspend },
+	{ "misdate", do_misdate },	{ "pause", do_pause },		{ "resume", do_resume },
+	{ "sync-while-off", do_sync_while_off },
 
 	{ "stop", do_stop },		{ "drain", do_drain },		{ "read", do_read },
 	{ "snapshot", do_snapshot },	{ "cut", do_cut },
 
 	{ "unseen", do_unseen },	{ "seen", do_seen },		{ "overflow", do_overflow },
 	{ "lose", do_lose },		{ "damage", do_damage },	{ "bytes", do_bytes },
-	{ "sink-bytes", do_sink_bytes }, { "drop", do_drop },
+	{ "sink-bytes", do_sink_bytes }, { "drop", do_drop },		{ "pad", do_pad },
+	{ "fill", do_fill },		{ "lap", do_lap },
 };
 
 static void start(struct scenario *scn)

@@ -240,6 +240,23 @@ bool sim_program__find(const struct sim_program *prog, const char *name, u32 *in
 	return true;
 }
 
+const struct sim_label *sim_program__function(const struct sim_program *prog, u32 index)
+{
+	size_t low = 0, high = prog->nr_labels;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (prog->labels[middle].index <= index)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (low && prog->labels[low - 1].name[0] == '.')
+		low--;
+	return low ? &prog->labels[low - 1] : NULL;
+}
+
 /* @distance in units of 1 << @scale bytes, as a signed field of @bits. */
 static u32 offset_bits(s64 distance, unsigned int scale, unsigned int bits)
 {

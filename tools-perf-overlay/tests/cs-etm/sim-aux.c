@@ -87,17 +87,23 @@ struct sim_buffer *sim_aux__add_buffer(struct sim *sim, int cpu, int tid)
 	return buffer;
 }
 
+static void trace_context_ids(struct sim_cpu *cpu, bool allowed)
+{
+	const struct sim_options *opts = &cpu->sim->opts;
+	bool on = allowed && opts->context_id != SIM_CONTEXT_ID_OFF;
+
+	/* At EL2 the thread ID is in CONTEXTIDR_EL2, traced as the VMID. */
+	cpu->encoder.config.context_id = on && !opts->vhe;
+	cpu->encoder.config.vmid = on && opts->vhe;
+}
+
 void sim_aux__init(struct sim *sim)
 {
 	const struct sim_options *opts = &sim->opts;
-	bool context_id = opts->context_id == SIM_CONTEXT_ID_ON;
 
 	for (struct sim_cpu *cpu = sim->cpus; cpu < sim->cpus + sim->nr_cpus; cpu++) {
 		struct etm_encoder_config config = {
 			.ete = cpu->unit == SIM_ETE,
-			/* At EL2 the thread ID is in CONTEXTIDR_EL2, traced as the VMID. */
-			.context_id = context_id && !opts->vhe,
-			.vmid = context_id && opts->vhe,
 			.return_stack = opts->return_stack,
 			.branch_broadcast = opts->branch_broadcast,
 			.source_address = opts->source_address && cpu->unit == SIM_ETE,
@@ -105,6 +111,7 @@ void sim_aux__init(struct sim *sim)
 		};
 
 		etm_encoder__init(&cpu->encoder, &config, (struct etm_sink){ send_to_sink, cpu });
+		trace_context_ids(cpu, true);
 		cpu->sink = find_sink(sim, cpu->number);
 		cpu->trace_id = sim_options__cpu_number(opts, cpu->number, "id",
 							choose_trace_id(cpu));
@@ -143,6 +150,8 @@ void sim_aux__enable(struct sim_cpu *cpu)
 	cpu->announced = true;
 	if (!cpu->buffer->has_hw_id[cpu->number])
 		announce_trace_id(cpu);
+	/* The driver decides this anew each time, by the thread that is running. */
+	trace_context_ids(cpu, !cpu->thread->contained);
 	cpu->enabled = true;
 	cpu->sink->users++;
 }
@@ -166,6 +175,8 @@ void sim_aux__drain(struct sim_cpu *cpu, u64 flags)
 	buffer->head += size;
 	sink->bytes.len = 0;
 	sink->is_cut = false;
+	flags |= sink->flags;
+	sink->flags = 0;
 
 	if ((!size && !flags) || (flags & SIM_AUX_NO_RECORD))
 		return;
@@ -205,6 +216,47 @@ void sim_aux__cut(struct sim *sim)
 		sink->cut = sink->bytes.len - min_t(size_t, sink->bytes.len, CUT_SLACK);
 	}
 	sim->unseen = false;
+}
+
+void sim_aux__fill(struct sim_cpu *cpu)
+{
+	static const u8 cut_address[] = { 0x9d, 0x01, 0x02 };
+
+	if (cpu->sink->formatted)
+		sim_fail("a shared sink does not stop when it is full: use 'lap'");
+	etm_encoder__bytes(&cpu->encoder, cut_address, sizeof(cut_address));
+	sim_cpu__lose(cpu, true);
+	cpu->sink->flags |= PERF_AUX_FLAG_COLLISION;
+	sim__log_loss(cpu->sim, cpu, "fill");
+}
+
+void sim_aux__lap(struct sim_cpu *cpu, enum sim_lap how)
+{
+	static const u8 barrier_word[] = { 0xff, 0xff, 0xff, 0x7f };
+	/* An ETB that is short of room keeps a whole number of words, but not of frames. */
+	size_t kept = how == SIM_LAP_CUT_FRAME ? ETM_FRAME_SIZE - 4 : ETM_FRAME_SIZE;
+	struct sim_sink *sink = cpu->sink;
+	struct sim *sim = cpu->sim;
+	u8 oldest[ETM_FRAME_SIZE];
+
+	for (size_t i = 0; i < sim->nr_cpus; i++) {
+		if (sim->cpus[i].sink == sink && sim->cpus[i].enabled)
+			sim_cpu__lose(&sim->cpus[i], false);
+	}
+	etm_formatter__flush(&sink->formatter);
+	if (!sink->formatted || !sink->bytes.len)
+		sim_fail("only a shared sink that holds some trace can lap");
+
+	/* What is left starts in the middle of a packet, and before any trace ID. */
+	memcpy(oldest, sink->bytes.data + sink->bytes.len - kept, kept);
+	sink->bytes.len = 0;
+	while (how != SIM_LAP_NO_BARRIER && sink->bytes.len < ETM_FRAME_SIZE)
+		store(sink, barrier_word, sizeof(barrier_word));
+	store(sink, oldest, kept);
+	if (!sim->opts.snapshot)
+		sink->flags |= PERF_AUX_FLAG_TRUNCATED;
+	sim->unseen = false;
+	sim__log_loss(sim, cpu, "lap");
 }
 
 static void save_buffer(struct sim *sim, struct sim_buffer *buffer, u64 overlap)

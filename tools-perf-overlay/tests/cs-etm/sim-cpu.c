@@ -5,12 +5,18 @@
 
 #include "sim.h"
 
-#define FOREIGN_COUNTER_OFFSET 0x123400000000ULL
+#define FOREIGN_COUNTER_OFFSET	0x123400000000ULL
+#define FOREIGN_PID_OFFSET	50000
+/* Addresses in a kernel that is not traced, and so has no map. */
+#define UNTRACED_VECTOR		0xffff800080010c00ULL
+#define UNTRACED_CODE		0xffff8000800ae240ULL
 
 static bool is_traced(const struct sim_cpu *cpu, const struct sim_place *place)
 {
 	enum sim_levels levels = cpu->sim->opts.levels;
 
+	if (cpu->paused)
+		return false;
 	return levels == SIM_TRACE_ALL ||
 	       (levels == SIM_TRACE_USER) == (place->prog->space == SIM_USER);
 }
@@ -20,17 +26,27 @@ static u64 trace_addr(const struct sim_place *place)
 	return sim_place__addr(place) | (sim_place__insn(place)->isa == SIM_T32);
 }
 
+static struct etm_context context_in(const struct sim_cpu *cpu, enum sim_space space)
+{
+	const struct sim_options *opts = &cpu->sim->opts;
+	u32 id = cpu->thread->tid;
+
+	if (opts->context_id == SIM_CONTEXT_ID_FOREIGN)
+		id += FOREIGN_PID_OFFSET;
+	return (struct etm_context){
+		.context_id = id,
+		.vmid = id,
+		.el = space == SIM_USER ? 0 : space == SIM_KERNEL && opts->vhe ? 2 : 1,
+	};
+}
+
 static struct etm_context current_context(const struct sim_cpu *cpu)
 {
-	const struct sim_thread *thread = cpu->thread;
-	enum sim_space space = thread->pc.prog->space;
+	const struct sim_place *pc = &cpu->thread->pc;
+	struct etm_context ctx = context_in(cpu, pc->prog->space);
 
-	return (struct etm_context){
-		.context_id = thread->tid,
-		.vmid = thread->tid,
-		.el = space == SIM_USER ? 0 : space == SIM_KERNEL && cpu->sim->opts.vhe ? 2 : 1,
-		.aarch32 = sim_place__insn(&thread->pc)->isa != SIM_A64,
-	};
+	ctx.aarch32 = sim_place__insn(pc)->isa != SIM_A64;
+	return ctx;
 }
 
 static void locate(struct sim_cpu *cpu)
@@ -40,9 +56,14 @@ static void locate(struct sim_cpu *cpu)
 	etm_encoder__locate(&cpu->encoder, trace_addr(&cpu->thread->pc), &ctx);
 }
 
+static bool is_seen(const struct sim_cpu *cpu)
+{
+	return !cpu->unseen && !cpu->in_alias;
+}
+
 static bool is_logged(const struct sim_cpu *cpu)
 {
-	return cpu->sim->opts.log && !cpu->unseen;
+	return cpu->sim->opts.log && is_seen(cpu);
 }
 
 /* A waypoint or an exception has put the block in the trace. */
@@ -50,7 +71,10 @@ static void log_block(struct sim_cpu *cpu)
 {
 	struct sim *sim = cpu->sim;
 
+	for (u32 i = 0; sim->opts.profile && is_seen(cpu) && i < cpu->block_len; i++)
+		cpu->block.prog->insns[cpu->block.index + i].nr_runs++;
 	for (u32 i = 0; is_logged(cpu) && i < cpu->block_len; i++, cpu->block.index++) {
+		cpu->thread->nr_logged++;
 		fprintf(sim->insn_log, "%d %" PRIx64 " %d %" PRIu64 "\n", cpu->thread->tid,
 			sim_place__addr(&cpu->block), cpu->number,
 			cpu->block_time + (i + 1) * sim->insn_ns);
@@ -75,7 +99,7 @@ static void log_start(struct sim_cpu *cpu)
 void sim_cpu__timestamp(struct sim_cpu *cpu)
 {
 	enum sim_timestamps mode = cpu->sim->opts.timestamps;
-	u64 counter = cpu->sim->now - SIM_COUNTER_ZERO;
+	u64 counter = cpu->sim->now + cpu->sim->suspended - SIM_COUNTER_ZERO;
 
 	if (mode == SIM_TIMESTAMPS_OFF || !cpu->synced)
 		return;
@@ -117,11 +141,36 @@ void sim_cpu__sync(struct sim_cpu *cpu)
 	sim_cpu__timestamp(cpu);
 }
 
+void sim_cpu__sync_while_off(struct sim_cpu *cpu)
+{
+	if (cpu->on || !cpu->synced)
+		sim_fail("trace must have started, and be off");
+	emit_sync(cpu);
+	etm_encoder__address(&cpu->encoder, UNTRACED_CODE);
+	sim_cpu__timestamp(cpu);
+}
+
+/* The trace unit has been turned on. */
+static void start_unit(struct sim_cpu *cpu)
+{
+	static const u8 address_zero[9] = { 0x9d };
+
+	emit_sync(cpu);
+	if (cpu->sim->opts.restarts)
+		etm_encoder__bytes(&cpu->encoder, address_zero, sizeof(address_zero));
+	/* A decoder cannot tell this from the end of a pause. */
+	cpu->thread->ran_unseen |= cpu->sim->opts.aux_action;
+}
+
 /* Get the trace going for the code at the pc. Returns false if that is not traced. */
 static bool enter(struct sim_cpu *cpu)
 {
+	bool was_in_alias = cpu->in_alias;
 	struct etm_context ctx;
 
+	cpu->in_alias = cpu->thread->pc.prog->alias;
+	if (cpu->on && was_in_alias)
+		log_start(cpu);
 	if (cpu->on)
 		return true;
 	if (cpu->unit == SIM_ETMV3 || cpu->unit == SIM_PTM)
@@ -131,7 +180,8 @@ static bool enter(struct sim_cpu *cpu)
 		return false;
 
 	if (!cpu->synced)
-		emit_sync(cpu);
+		start_unit(cpu);
+	cpu->thread->ran_unseen |= cpu->sim->opts.strobe;
 	ctx = current_context(cpu);
 	etm_encoder__trace_on(&cpu->encoder, trace_addr(&cpu->thread->pc), &ctx);
 	log_start(cpu);
@@ -139,6 +189,8 @@ static bool enter(struct sim_cpu *cpu)
 		sim_cpu__timestamp(cpu);
 	cpu->on = true;
 	cpu->cycles = 0;
+	if (cpu->sim->opts.count_gaps && cpu->waypoint_time)
+		cpu->cycles = cpu->sim->now - cpu->waypoint_time;
 	return true;
 }
 
@@ -151,10 +203,13 @@ static void retire(struct sim_cpu *cpu, u32 count)
 		if (!cpu->block_len) {
 			cpu->block = cpu->thread->pc;
 			cpu->block_time = sim->now;
+			if (sim->opts.log)
+				sim_thread__log_stack(cpu->thread, sim->stack_log);
 		}
 		cpu->block_len += count;
 		cpu->cycles += count * sim->insn_cycles;
 	}
+	cpu->thread->ran_unseen |= !cpu->on || cpu->unseen;
 	cpu->thread->pc.index += count;
 	sim->now += count * sim->insn_ns;
 	sim->nr_insns += count;
@@ -173,6 +228,7 @@ static void end_waypoint(struct sim_cpu *cpu, bool timestamp)
 
 	etm_encoder__cycles(&cpu->encoder, min_t(u64, cpu->cycles, UINT32_MAX));
 	cpu->cycles = 0;
+	cpu->waypoint_time = cpu->sim->now;
 	if (timestamp || (opts->timestamp_period &&
 			  cpu->sim->now - cpu->timestamp_time >= opts->timestamp_period))
 		sim_cpu__timestamp(cpu);
@@ -212,11 +268,33 @@ static void take_branch(struct sim_cpu *cpu, u64 from, struct sim_place to, enum
 	end_waypoint(cpu, false);
 }
 
-static struct sim_place pop_call(struct sim_thread *thread)
+static struct sim_place return_target(struct sim_cpu *cpu)
 {
-	if (!thread->nr_frames || thread->frames[thread->nr_frames - 1].kind != SIM_FRAME_CALL)
-		sim_fail("thread %d returns, but made no call", thread->tid);
-	return thread->frames[--thread->nr_frames].resume;
+	struct sim_place target = sim_thread__return(cpu->sim, cpu->thread);
+
+	/* The trampoline makes a call only so that it can reach the vector by a return. */
+	return cpu->in_alias ? cpu->thread->vector : target;
+}
+
+static void go_to_vector(struct sim_cpu *cpu, bool async)
+{
+	struct sim_program *trampoline = cpu->sim->trampoline;
+	struct sim_thread *thread = cpu->thread;
+
+	thread->vector = sim__find_place(cpu->sim, thread,
+					 async ? "vmlinux:irq_vector" : "vmlinux:sync_vector");
+	if (trampoline && sim_thread__in_user(thread))
+		thread->pc = (struct sim_place){ trampoline, trampoline->base, 0 };
+	else
+		thread->pc = thread->vector;
+}
+
+/* Some trace units give an exception's target before the filter turns trace off. */
+static void show_untraced_vector(struct sim_cpu *cpu)
+{
+	struct etm_context ctx = context_in(cpu, SIM_KERNEL);
+
+	etm_encoder__locate(&cpu->encoder, UNTRACED_VECTOR, &ctx);
 }
 
 /* @handled is false when the kernel's side is neither traced nor simulated. */
@@ -231,8 +309,7 @@ static void take_exception(struct sim_cpu *cpu, enum etm_exception type, bool sy
 	if (handled) {
 		sim_thread__push(thread, (struct sim_frame){
 			ret, syscall ? SIM_FRAME_SYSCALL : SIM_FRAME_EXCEPTION });
-		thread->pc = sim__find_place(cpu->sim, thread,
-					     async ? "vmlinux:irq_vector" : "vmlinux:sync_vector");
+		go_to_vector(cpu, async);
 	}
 	if (traced) {
 		/* A call is blamed on its instruction, the rest on the one that they hold up. */
@@ -246,10 +323,14 @@ static void take_exception(struct sim_cpu *cpu, enum etm_exception type, bool sy
 		cpu->on = handled;
 		if (handled)
 			locate(cpu);
+		else if (cpu->sim->opts.restarts && cpu->sim->opts.levels == SIM_TRACE_USER)
+			show_untraced_vector(cpu);
 		end_waypoint(cpu, true);
 	}
-	if (!handled)
+	if (!handled) {
 		cpu->sim->now += SIM_KERNEL_NS;
+		sim_thread__take_detour(thread);
+	}
 }
 
 static bool kernel_is_traced(const struct sim_cpu *cpu)
@@ -262,23 +343,37 @@ void sim_cpu__exception(struct sim_cpu *cpu, enum etm_exception type)
 	take_exception(cpu, type, false, kernel_is_traced(cpu));
 }
 
+void sim_cpu__signal(struct sim_cpu *cpu, const struct sim_place *handler)
+{
+	struct sim_thread *thread = cpu->thread;
+
+	if (sim_thread__in_user(thread) && (cpu->on || kernel_is_traced(cpu)))
+		sim_cpu__exception(cpu, ETM_EXCEPTION_IRQ);
+	thread->detour.handler = *handler;
+	sim_thread__take_detour(thread);
+}
+
+void sim_cpu__emulate(struct sim_cpu *cpu)
+{
+	struct sim_thread *thread = cpu->thread;
+
+	if (!sim_thread__in_user(thread) || sim_place__insn(&thread->pc)->kind != SIM_PLAIN)
+		sim_fail("only a program's instruction that does not branch can be emulated");
+	thread->detour.skip = true;
+	sim_cpu__exception(cpu, ETM_EXCEPTION_TRAP);
+}
+
 static void return_from_exception(struct sim_cpu *cpu, u64 from)
 {
 	struct sim_thread *thread = cpu->thread;
-	struct sim_frame frame;
+	const char *name = sim_thread__exception_return(thread);
 
-	do {
-		if (!thread->nr_frames)
-			sim_fail("thread %d returns from an exception, but took none", thread->tid);
-		frame = thread->frames[--thread->nr_frames];
-	} while (frame.kind == SIM_FRAME_CALL);
-	thread->pc = frame.resume;
-
+	if (!cpu->on)
+		return;
 	log_block(cpu);
 	etm_encoder__exception_return(&cpu->encoder);
 	cpu->on = is_traced(cpu, &thread->pc);
-	log_branch(cpu, from, cpu->on ? sim_place__addr(&thread->pc) : 0,
-		   frame.kind == SIM_FRAME_SYSCALL ? "sysret" : "iret");
+	log_branch(cpu, from, cpu->on ? sim_place__addr(&thread->pc) : 0, name);
 	if (cpu->on)
 		locate(cpu);
 	end_waypoint(cpu, true);
@@ -317,13 +412,14 @@ void sim_cpu__step(struct sim_cpu *cpu, bool taken, const struct sim_place *targ
 		take_branch(cpu, from, *target, ETM_WAYPOINT_INDIRECT_LINK, "call");
 		break;
 	case SIM_RETURN:
-		take_branch(cpu, from, pop_call(thread), ETM_WAYPOINT_INDIRECT, "return");
+		take_branch(cpu, from, return_target(cpu), ETM_WAYPOINT_INDIRECT, "return");
 		break;
 	case SIM_ERET:
 		return_from_exception(cpu, from);
 		break;
 	case SIM_SVC:
 	case SIM_HVC:
+		sim_thread__system_call(thread);
 		take_exception(cpu, ETM_EXCEPTION_CALL, insn->kind == SIM_SVC,
 			       kernel_is_traced(cpu));
 		break;
@@ -352,6 +448,17 @@ void sim_cpu__step(struct sim_cpu *cpu, bool taken, const struct sim_place *targ
 	}
 }
 
+void sim_cpu__leap(struct sim_cpu *cpu, const struct sim_place *target, enum sim_leap how)
+{
+	struct sim_thread *thread = cpu->thread;
+	bool is_return = sim_place__insn(&thread->pc)->kind == SIM_RETURN;
+	u64 from = trace_addr(&thread->pc);
+
+	retire(cpu, 1);
+	sim_thread__leap(thread, target, how);
+	take_branch(cpu, from, *target, ETM_WAYPOINT_INDIRECT, is_return ? "return" : "jmp");
+}
+
 void sim_cpu__abort_transaction(struct sim_cpu *cpu)
 {
 	struct sim_thread *thread = cpu->thread;
@@ -374,8 +481,28 @@ void sim_cpu__leave(struct sim_cpu *cpu)
 	cpu->on = false;
 }
 
+void sim_cpu__pause(struct sim_cpu *cpu)
+{
+	if (cpu->sim->opts.aux_action) {
+		/* An overflow interrupt turns the trace unit off, and drains a shared sink. */
+		if (cpu->on && sim_thread__in_user(cpu->thread))
+			take_exception(cpu, ETM_EXCEPTION_IRQ, false, false);
+		sim_cpu__leave(cpu);
+		etm_encoder__flush(&cpu->encoder);
+		if (cpu->enabled && cpu->sink->formatted && cpu->sink->users == 1)
+			sim_aux__drain(cpu, 0);
+		cpu->synced = false;
+	} else if (cpu->block_len) {
+		sim_fail("a pause must come straight after a branch, or its block would be lost");
+	}
+	cpu->on = false;
+	cpu->paused = true;
+}
+
 void sim_cpu__lose(struct sim_cpu *cpu, bool mute)
 {
+	if (cpu->thread)
+		cpu->thread->ran_unseen = true;
 	etm_encoder__flush(&cpu->encoder);
 	cpu->unseen = true;
 	cpu->muted |= mute;
@@ -385,6 +512,7 @@ void sim_cpu__overflow(struct sim_cpu *cpu)
 {
 	etm_encoder__overflow(&cpu->encoder);
 	sim_cpu__lose(cpu, true);
+	sim__log_loss(cpu->sim, cpu, "overflow");
 }
 
 void sim_cpu__bad_packet(struct sim_cpu *cpu)
@@ -393,6 +521,7 @@ void sim_cpu__bad_packet(struct sim_cpu *cpu)
 
 	etm_encoder__bytes(&cpu->encoder, &reserved_header, 1);
 	sim_cpu__lose(cpu, false);
+	sim__log_loss(cpu->sim, cpu, "damage");
 }
 
 void sim_cpu__stop(struct sim_cpu *cpu, u64 aux_flags)
@@ -417,8 +546,10 @@ static void switch_in_traced_kernel(struct sim_cpu *cpu, struct sim_thread *next
 {
 	if (cpu->block_len)
 		sim_fail("a traced context switch must come straight after an isb or a branch");
-	if (next->pc.prog->space != SIM_KERNEL)
+	if (next->pc.prog->space != SIM_KERNEL) {
 		sim_thread__push(next, (struct sim_frame){ next->pc, SIM_FRAME_EXCEPTION });
+		next->ran_unseen = true;
+	}
 	next->pc = cpu->thread->pc;
 	sim_cpu__timestamp(cpu);
 	set_thread(cpu, next);
@@ -429,21 +560,22 @@ static void switch_in_traced_kernel(struct sim_cpu *cpu, struct sim_thread *next
 
 void sim_cpu__switch(struct sim_cpu *cpu, struct sim_thread *next)
 {
-	bool system_wide = cpu->sim->opts.system_wide;
+	const struct sim_options *opts = &cpu->sim->opts;
+	bool runs_on = opts->system_wide || (opts->fast_switch && cpu->thread && next);
 	bool in_kernel = cpu->on && cpu->thread->pc.prog->space == SIM_KERNEL;
 
 	if (cpu->thread == next)
 		return;
 	if (next && next->cpu)
 		sim_cpu__switch(next->cpu, NULL);
-	if (next && in_kernel && system_wide) {
+	if (next && in_kernel && runs_on) {
 		switch_in_traced_kernel(cpu, next);
 		return;
 	}
 
 	if (cpu->on && !in_kernel)
 		take_exception(cpu, ETM_EXCEPTION_IRQ, false, false);
-	if (system_wide)
+	if (runs_on)
 		sim_cpu__leave(cpu);
 	else
 		sim_cpu__stop(cpu, 0);

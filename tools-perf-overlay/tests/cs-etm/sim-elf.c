@@ -7,12 +7,15 @@
 
 #include "sim-program.h"
 
+#define A64_IMM26_MASK 0x03ffffff
+
 enum section {
 	SECTION_NULL,
 	SECTION_NOTE,
 	SECTION_TEXT,
 	SECTION_SYMTAB,
 	SECTION_STRTAB,
+	SECTION_RELA,	/* in a module alone */
 	NR_SECTIONS
 };
 
@@ -78,19 +81,27 @@ static void add_note(struct elf_image *elf, const struct sim_program *prog)
 	close_section(elf, section);
 }
 
+static u64 link_address(const struct sim_program *prog)
+{
+	return prog->module ? 0 : prog->base;
+}
+
 static void add_text(struct elf_image *elf, const struct sim_program *prog)
 {
 	Elf64_Shdr *section = open_section(elf, SECTION_TEXT, ".text", SHT_PROGBITS,
 					   SIM_TEXT_OFFSET);
 
 	for (size_t i = 0; i < prog->nr_insns; i++) {
+		struct sim_insn insn = prog->insns[i];
 		u8 bytes[4];
 
-		sim_insn__store(&prog->insns[i], bytes);
-		sim_bytes__add(&elf->file, bytes, prog->insns[i].size);
+		if (prog->module && insn.kind == SIM_CALL)
+			insn.opcode &= ~A64_IMM26_MASK;
+		sim_insn__store(&insn, bytes);
+		sim_bytes__add(&elf->file, bytes, insn.size);
 	}
 	section->sh_flags = SHF_ALLOC | SHF_EXECINSTR;
-	section->sh_addr = prog->base;
+	section->sh_addr = link_address(prog);
 	close_section(elf, section);
 	/* What is mapped past the code must not look like more code. */
 	sim_bytes__align(&elf->file, SIM_PAGE_SIZE);
@@ -111,7 +122,7 @@ static void add_symbols(struct elf_image *elf, const struct sim_program *prog)
 		if (prog->labels[i].name[0] == '.')
 			continue;
 		sym.st_name = add_string(elf, sim_unescape(prog->labels[i].name));
-		sym.st_value = prog->base + start;
+		sym.st_value = link_address(prog) + start;
 		sym.st_size = end - start;
 		sim_bytes__add(&elf->file, &sym, sizeof(sym));
 		end = start;
@@ -119,6 +130,28 @@ static void add_symbols(struct elf_image *elf, const struct sim_program *prog)
 	section->sh_link = SECTION_STRTAB;
 	section->sh_info = 1;
 	section->sh_entsize = sizeof(sym);
+	close_section(elf, section);
+}
+
+/* Symbols are written last first, so each target is given from the first one, at offset 0. */
+static void add_relocations(struct elf_image *elf, const struct sim_program *prog)
+{
+	Elf64_Shdr *section = open_section(elf, SECTION_RELA, ".rela.text", SHT_RELA, 8);
+	u64 first_symbol = elf->sections[SECTION_SYMTAB].sh_size / sizeof(Elf64_Sym) - 1;
+
+	for (size_t i = 0; i < prog->nr_insns; i++) {
+		Elf64_Rela rela = {
+			.r_offset = prog->insns[i].offset,
+			.r_info = ELF64_R_INFO(first_symbol, R_AARCH64_CALL26),
+			.r_addend = prog->insns[prog->insns[i].target].offset,
+		};
+
+		if (prog->insns[i].kind == SIM_CALL)
+			sim_bytes__add(&elf->file, &rela, sizeof(rela));
+	}
+	section->sh_link = SECTION_SYMTAB;
+	section->sh_info = SECTION_TEXT;
+	section->sh_entsize = sizeof(Elf64_Rela);
 	close_section(elf, section);
 }
 
@@ -133,16 +166,16 @@ void sim_program__write_elf(struct sim_program *prog, const char *dir)
 			.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
 				     htole16(1) == 1 ? ELFDATA2LSB : ELFDATA2MSB,
 				     EV_CURRENT },
-			.e_type = ET_EXEC,
+			.e_type = prog->module ? ET_REL : ET_EXEC,
 			.e_machine = EM_AARCH64,
 			.e_version = EV_CURRENT,
 			.e_entry = prog->base,
 			.e_phoff = sizeof(Elf64_Ehdr),
 			.e_ehsize = sizeof(Elf64_Ehdr),
 			.e_phentsize = sizeof(Elf64_Phdr),
-			.e_phnum = 1,
+			.e_phnum = !prog->module,
 			.e_shentsize = sizeof(Elf64_Shdr),
-			.e_shnum = NR_SECTIONS,
+			.e_shnum = prog->module ? NR_SECTIONS : SECTION_RELA,
 			.e_shstrndx = SECTION_STRTAB,
 		},
 		.text = {
@@ -169,13 +202,15 @@ void sim_program__write_elf(struct sim_program *prog, const char *dir)
 	add_note(&elf, prog);
 	add_text(&elf, prog);
 	add_symbols(&elf, prog);
+	if (prog->module)
+		add_relocations(&elf, prog);
 	strtab = open_section(&elf, SECTION_STRTAB, ".strtab", SHT_STRTAB, 1);
 	sim_bytes__add(&elf.file, elf.strings.data, elf.strings.len);
 	close_section(&elf, strtab);
 
 	sim_bytes__align(&elf.file, 8);
 	head.file.e_shoff = elf.file.len;
-	sim_bytes__add(&elf.file, elf.sections, sizeof(elf.sections));
+	sim_bytes__add(&elf.file, elf.sections, head.file.e_shnum * sizeof(*elf.sections));
 	memcpy(elf.file.data, &head, sizeof(head));
 
 	file = sim_create(dir, prog->name);

@@ -15,6 +15,8 @@
 #define ZSTD_CHUNK	(32 * 1024 + 4)		/* not a multiple of 8, to split records */
 #define ZSTD_MMAP_LEN	(512 * 1024)
 #define PIPE_HEADER	16
+/* The kernel hashes the name of a configuration such as "autofdo". Any value but 0 will do. */
+#define STROBE_CONFIG_ID 0xa7c3dddeULL
 
 static const char * const event_names[] = {
 	[SIM_EVENT_TRACE]	= "cs_etm//",
@@ -58,7 +60,7 @@ static u64 trace_config(const struct sim_options *opts)
 
 	return (opts->timestamps != SIM_TIMESTAMPS_OFF ? BIT(4) : 0) |
 	       (opts->branch_broadcast ? BIT(8) : 0) | (opts->cycles ? BIT(12) : 0) |
-	       (opts->context_id == SIM_CONTEXT_ID_ON ? context_id : 0) |
+	       (opts->context_id != SIM_CONTEXT_ID_OFF ? context_id : 0) |
 	       (opts->return_stack ? BIT(29) : 0);
 }
 
@@ -83,6 +85,8 @@ static void add_attr(struct sim_bytes *bytes, const struct sim *sim, enum sim_ev
 	if (event == SIM_EVENT_TRACE) {
 		attr.type = SIM_PMU_TYPE;
 		attr.config = trace_config(opts);
+		attr.config2 = opts->strobe ? STROBE_CONFIG_ID << 32 : 0;
+		attr.aux_start_paused = opts->aux_action;
 	} else if (event == SIM_EVENT_TRACKING) {
 		attr.config = PERF_COUNT_SW_DUMMY;
 		attr.mmap = 1;
@@ -90,6 +94,8 @@ static void add_attr(struct sim_bytes *bytes, const struct sim *sim, enum sim_ev
 		attr.comm = 1;
 		attr.comm_exec = 1;
 		attr.task = 1;
+		/* This stands in for the events whose overflows pause and resume the trace. */
+		attr.aux_pause = opts->aux_action;
 		attr.context_switch = opts->switch_events;
 		attr.text_poke = opts->levels != SIM_TRACE_USER;
 		attr.build_id = opts->build_ids == SIM_BUILD_IDS_MMAP;
@@ -117,7 +123,8 @@ static void add_string(struct sim_bytes *bytes, const char *string)
 
 static void add_build_id(struct sim_bytes *bytes, const struct sim_program *prog)
 {
-	const char *path = prog->space == SIM_USER ? prog->path : "[kernel.kallsyms]";
+	const char *path = prog->space == SIM_USER || prog->module ? prog->path :
+								     "[kernel.kallsyms]";
 	struct perf_record_header_build_id entry = {
 		.header.misc = PERF_RECORD_MISC_BUILD_ID_SIZE |
 			       (prog->space == SIM_USER ? PERF_RECORD_MISC_USER :
@@ -154,7 +161,7 @@ static void add_feature(struct sim_bytes *bytes, const struct sim *sim, int feat
 		if (opts->build_ids != SIM_BUILD_IDS_HEADER)
 			break;
 		for (size_t i = 0; i < sim->nr_programs; i++) {
-			if (sim->programs[i] != sim->guest)
+			if (sim->programs[i] != sim->guest && !sim->programs[i]->alias)
 				add_build_id(bytes, sim->programs[i]);
 		}
 		break;

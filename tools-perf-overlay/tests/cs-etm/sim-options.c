@@ -33,6 +33,12 @@ static const struct option_spec {
 	{ "idle-frame",		FLAG,		FIELD(idle_frame), NULL },
 	{ "one-start",		FLAG,		FIELD(one_start), NULL },
 	{ "log",		FLAG,		FIELD(log), NULL },
+	{ "profile",		FLAG,		FIELD(profile), NULL },
+	{ "restarts",		FLAG,		FIELD(restarts), NULL },
+	{ "strobe",		FLAG,		FIELD(strobe), NULL },
+	{ "aux-action",		FLAG,		FIELD(aux_action), NULL },
+	{ "fast-switch",	FLAG,		FIELD(fast_switch), NULL },
+	{ "count-gaps",		FLAG,		FIELD(count_gaps), NULL },
 	{ "header",		NUMBER,		FIELD(header), NULL },
 	{ "claim-cpus",		NUMBER,		FIELD(claim_cpus), NULL },
 	{ "cycles",		NUMBER,		FIELD(cycles), NULL },
@@ -44,7 +50,7 @@ static const struct option_spec {
 	{ "build-ids",		CHOICE,		FIELD(build_ids),
 	  CHOICES("mmap", "header", "none") },
 	{ "context-id",		CHOICE,		FIELD(context_id),
-	  CHOICES("default", "on", "off") },
+	  CHOICES("default", "on", "off", "absent", "foreign") },
 	{ "index",		CHOICE,		FIELD(index),
 	  CHOICES("perf", "none", "empty", "simpleperf") },
 	{ "timestamps",		CHOICE,		FIELD(timestamps),
@@ -191,6 +197,8 @@ void sim_options__finish(struct sim_options *opts)
 
 	if (opts->per_thread && opts->system_wide)
 		sim_fail("per-thread and system-wide exclude each other");
+	if (opts->fast_switch && opts->per_thread)
+		sim_fail("per-thread and fast-switch exclude each other");
 	if (opts->pipe && (opts->file_offset || opts->build_ids == SIM_BUILD_IDS_HEADER))
 		sim_fail("a pipe has no file-offset, and no header for build IDs");
 	if (opts->cycles > 0xfff)

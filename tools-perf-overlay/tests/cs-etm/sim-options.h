@@ -13,7 +13,14 @@ enum sim_index { SIM_INDEX_PERF, SIM_INDEX_NONE, SIM_INDEX_EMPTY, SIM_INDEX_SIMP
 enum sim_build_ids { SIM_BUILD_IDS_MMAP, SIM_BUILD_IDS_HEADER, SIM_BUILD_IDS_NONE };
 enum sim_hw_id { SIM_HW_ID_V0, SIM_HW_ID_V0_1, SIM_HW_ID_NONE };
 enum sim_unit { SIM_ETE, SIM_ETMV4, SIM_ETMV3, SIM_PTM };
-enum sim_context_id { SIM_CONTEXT_ID_DEFAULT, SIM_CONTEXT_ID_ON, SIM_CONTEXT_ID_OFF };
+
+enum sim_context_id {
+	SIM_CONTEXT_ID_DEFAULT,
+	SIM_CONTEXT_ID_ON,
+	SIM_CONTEXT_ID_OFF,
+	SIM_CONTEXT_ID_ABSENT,		/* asked for, but never traced */
+	SIM_CONTEXT_ID_FOREIGN,		/* those of another PID namespace */
+};
 
 enum sim_timestamps {
 	SIM_TIMESTAMPS_DEFAULT,
@@ -34,7 +41,8 @@ struct sim_options {
 	bool cpus[SIM_MAX_CPUS];
 	bool per_thread, system_wide, pipe, compress, snapshot, vhe;
 	bool return_stack, branch_broadcast, source_address, late_timestamps;
-	bool switch_events, cpu_clock, aux_first, idle_frame, one_start, log;
+	bool switch_events, cpu_clock, aux_first, idle_frame, one_start, log, profile;
+	bool restarts, strobe, aux_action, fast_switch, count_gaps;
 	unsigned int levels, index, build_ids, timestamps, context_id;
 	u64 header, claim_cpus, cycles, sync_period, timestamp_period, aux_offset, file_offset;
 	struct sim_cpu_option *cpu_options;

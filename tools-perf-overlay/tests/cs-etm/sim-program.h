@@ -44,6 +44,7 @@ struct sim_insn {
 	u32 target;	/* a direct branch's, as an index */
 	u32 nr_plain;	/* how many SIM_PLAIN instructions start here */
 	unsigned int line;
+	u64 nr_runs;	/* for the profile */
 	const struct sim_mnemonic *mnemonic;
 	const char *target_label;
 };
@@ -64,6 +65,8 @@ struct sim_program {
 	const char *name;
 	const char *path;	/* as the recording gives it */
 	enum sim_space space;
+	bool module;		/* its file holds calls that are yet to be relocated */
+	bool alias;		/* it runs at an address that has no map */
 	u64 base;
 	u32 size;
 	enum sim_isa isa;	/* of the next instruction to be assembled */
@@ -82,6 +85,8 @@ void sim_program__link(struct sim_program *prog);
 void sim_program__patch(struct sim_program *prog, u32 index, char *text);
 /* Find "LABEL" or "LABEL+BYTES". Returns false if the label is not in @prog. */
 bool sim_program__find(const struct sim_program *prog, const char *name, u32 *index);
+/* The symbol that holds an instruction, or NULL. */
+const struct sim_label *sim_program__function(const struct sim_program *prog, u32 index);
 /* @insn as it lies in memory; @bytes has room for 4. */
 void sim_insn__store(const struct sim_insn *insn, u8 *bytes);
 

@@ -88,8 +88,15 @@ static void add_task_time_cpu(const struct source *source, u64 time)
 static void end(const struct source *source)
 {
 	struct sim *sim = source->sim;
+	const struct perf_event_header *header = (void *)(sim->ring.data + source->start);
+	u32 type = header->type == PERF_RECORD_SWITCH_CPU_WIDE ? PERF_RECORD_SWITCH : header->type;
+	u64 time = sim->now + SIM_KERNEL_NS / 2;
 
-	add_task_time_cpu(source, sim->now + SIM_KERNEL_NS / 2);
+	if (type == sim->misdated_type) {
+		time = sim->false_time;
+		sim->misdated_type = 0;
+	}
+	add_task_time_cpu(source, time);
 	sim_bytes__add_u64(&sim->ring, source->event);
 	set_size(source);
 	sim->now += SIM_KERNEL_NS;
@@ -139,8 +146,12 @@ void sim_sideband__kernel_mmap(struct sim *sim, struct sim_program *kernel)
 {
 	struct sim_place map = { .prog = kernel, .base = kernel->base };
 
-	add_mmap(sim, NULL, &map, map.base,
-		 kernel == sim->guest ? "[guest.kernel.kallsyms]_text" : "[kernel.kallsyms]_text");
+	if (kernel->module)
+		add_mmap(sim, NULL, &map, 0, kernel->path);
+	else if (kernel == sim->guest)
+		add_mmap(sim, NULL, &map, map.base, "[guest.kernel.kallsyms]_text");
+	else
+		add_mmap(sim, NULL, &map, map.base, "[kernel.kallsyms]_text");
 }
 
 static void add_task_event(struct sim *sim, u32 type, struct sim_thread *parent,

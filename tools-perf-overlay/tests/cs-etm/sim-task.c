@@ -32,15 +32,11 @@ static struct sim_thread *add_thread(struct sim *sim, struct sim_process *proces
 	}
 	thread->process = process;
 	thread->tid = tid;
+	thread->contained = sim->opts.context_id == SIM_CONTEXT_ID_ABSENT;
 	if (sim->opts.per_thread)
 		thread->buffer = sim_aux__add_buffer(sim, -1, tid);
 	*sim_append(sim->threads, sim->nr_threads) = thread;
 	return thread;
-}
-
-void sim_thread__push(struct sim_thread *thread, struct sim_frame frame)
-{
-	*sim_append(thread->frames, thread->nr_frames) = frame;
 }
 
 void sim__mmap(struct sim *sim, struct sim_thread *thread, struct sim_program *prog, u64 base,
@@ -55,24 +51,32 @@ void sim__mmap(struct sim *sim, struct sim_thread *thread, struct sim_program *p
 		sim_sideband__mmap(sim, thread, &map);
 }
 
+static bool entered_kernel(const struct sim_stack *stack)
+{
+	for (size_t i = 0; i < stack->depth; i++) {
+		if (stack->frames[i].kind != SIM_FRAME_CALL)
+			return true;
+	}
+	return false;
+}
+
 void sim__exec(struct sim *sim, struct sim_thread *thread, struct sim_program *prog)
 {
 	struct sim_place entry = { .prog = prog, .base = prog->base };
-	size_t first = 0;
 
 	if (thread->pc.prog && thread->pc.prog->space == SIM_KERNEL) {
 		/* The kernel carries on, and returns to the new program. */
-		while (first < thread->nr_frames && thread->frames[first].kind == SIM_FRAME_CALL)
-			first++;
-		if (first == thread->nr_frames)
+		if (!entered_kernel(&thread->stack))
 			sim_fail("the thread did not enter the kernel from a program");
-		thread->frames[first].resume = entry;
+		/* A decoder may drop the old program's calls from here on. */
+		thread->ran_unseen = true;
 	} else {
 		if (thread->cpu)
 			sim_cpu__leave(thread->cpu);
 		thread->pc = entry;
-		thread->nr_frames = 0;
 	}
+	thread->detour = (struct sim_detour){ .entry = entry };
+	sim_thread__take_detour(thread);
 	thread->process->nr_maps = 0;
 	sim_sideband__comm(sim, thread, prog->name, true);
 	sim__mmap(sim, thread, prog, prog->base, true);
@@ -96,8 +100,10 @@ struct sim_thread *sim__clone(struct sim *sim, struct sim_thread *parent, u64 ti
 
 		sim__mmap(sim, child, map->prog, map->base, false);
 	}
-	for (size_t i = 0; fork && i < parent->nr_frames; i++)
-		sim_thread__push(child, parent->frames[i]);
+	for (size_t i = 0; fork && i < parent->stack.depth; i++)
+		sim_thread__push(child, parent->stack.frames[i]);
+	child->ran_unseen = true;
+	child->contained = parent->contained;
 	sim_sideband__fork(sim, parent, child);
 	return child;
 }

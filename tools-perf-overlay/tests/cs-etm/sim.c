@@ -51,6 +51,27 @@ struct sim_program *sim__add_program(struct sim *sim, const char *name, enum sim
 	return prog;
 }
 
+struct sim_program *sim__add_module(struct sim *sim, const char *name)
+{
+	struct sim_program *prog = sim__add_program(sim, name, SIM_USER);
+
+	prog->space = SIM_KERNEL;
+	prog->base = SIM_MODULE_BASE;
+	prog->module = true;
+	return prog;
+}
+
+struct sim_program *sim__add_trampoline(struct sim *sim)
+{
+	struct sim_program *prog = sim__add_program(sim, "trampoline", SIM_USER);
+
+	prog->space = SIM_KERNEL;
+	prog->base = SIM_TRAMPOLINE_BASE;
+	prog->alias = true;
+	sim->trampoline = prog;
+	return prog;
+}
+
 void sim__start(struct sim *sim)
 {
 	sim_options__finish(&sim->opts);
@@ -70,6 +91,8 @@ void sim__start(struct sim *sim)
 	if (sim->opts.log) {
 		sim->insn_log = sim_create(sim->dir, "executed.instructions");
 		sim->branch_log = sim_create(sim->dir, "executed.branches");
+		sim->stack_log = sim_create(sim->dir, "executed.stacks");
+		sim->loss_log = sim_create(sim->dir, "executed.losses");
 	}
 
 	sim_file__open(sim);
@@ -78,6 +101,10 @@ void sim__start(struct sim *sim)
 		sim_sideband__kernel_mmap(sim, sim->kernel);
 	if (sim->guest)
 		sim_sideband__kernel_mmap(sim, sim->guest);
+	for (size_t i = 0; i < sim->nr_programs; i++) {
+		if (sim->programs[i]->module)
+			sim_sideband__kernel_mmap(sim, sim->programs[i]);
+	}
 }
 
 struct sim_cpu *sim__find_cpu(struct sim *sim, u64 number)
@@ -89,6 +116,43 @@ struct sim_cpu *sim__find_cpu(struct sim *sim, u64 number)
 	sim_fail("CPU %" PRIu64 " is not in cpus=", number);
 }
 
+void sim__log_loss(struct sim *sim, const struct sim_cpu *cpu, const char *kind)
+{
+	if (sim->opts.log)
+		fprintf(sim->loss_log, "%d %s\n", cpu->number, kind);
+}
+
+void sim__suspend(struct sim *sim, u64 duration)
+{
+	/* Tasks are frozen first, and the trace units lose power. */
+	for (size_t i = 0; i < sim->nr_cpus; i++) {
+		sim_cpu__switch(&sim->cpus[i], NULL);
+		sim->cpus[i].synced = false;
+	}
+	sim->suspended += duration;
+}
+
+static void write_profile(const struct sim *sim)
+{
+	FILE *file = sim_create(sim->dir, "executed.profile");
+
+	for (size_t i = 0; i < sim->nr_programs; i++) {
+		const struct sim_program *prog = sim->programs[i];
+		u64 count = 0;
+
+		for (size_t index = prog->nr_insns; index--;) {
+			const struct sim_label *function = sim_program__function(prog, index);
+
+			count += prog->insns[index].nr_runs;
+			if (count && function && function->index == index) {
+				fprintf(file, "%s %" PRIu64 "\n", function->name, count);
+				count = 0;
+			}
+		}
+	}
+	sim_close(file);
+}
+
 void sim__finish(struct sim *sim)
 {
 	for (size_t i = 0; i < sim->nr_cpus; i++)
@@ -98,6 +162,10 @@ void sim__finish(struct sim *sim)
 	if (sim->opts.log) {
 		sim_close(sim->insn_log);
 		sim_close(sim->branch_log);
+		sim_close(sim->stack_log);
+		sim_close(sim->loss_log);
 	}
+	if (sim->opts.profile)
+		write_profile(sim);
 	sim_free_all();
 }

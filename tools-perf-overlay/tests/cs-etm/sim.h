@@ -4,6 +4,7 @@
  * both the perf.data that would result and a log of what really executed.
  *
  *   sim-task.c      threads and their address spaces
+ *   sim-stack.c     their call stacks
  *   sim-cpu.c       execution, which drives encoder.c and the log
  *   sim-aux.c       sinks and AUX buffers: the CoreSight drivers' part
  *   sim-sideband.c  the kernel's other records
@@ -32,6 +33,8 @@
 
 #define SIM_USER_BASE		0x400000ULL
 #define SIM_KERNEL_BASE		0xffff800080000000ULL
+#define SIM_MODULE_BASE		0xffff80007a000000ULL
+#define SIM_TRAMPOLINE_BASE	0xffffffffff3f4000ULL
 
 /* Each event has one sample ID, which is its value here. */
 enum sim_event { SIM_EVENT_TRACE = 1, SIM_EVENT_TRACKING, SIM_EVENT_CPU_CLOCK };
@@ -59,9 +62,38 @@ struct sim_process {
 	size_t nr_maps;
 };
 
+enum sim_frame_kind {
+	SIM_FRAME_CALL,
+	SIM_FRAME_SYSCALL,
+	SIM_FRAME_EXCEPTION,
+	SIM_FRAME_SIGNAL,
+	SIM_FRAME_SIGRETURN,	/* a signal whose handler has returned */
+};
+
 struct sim_frame {
 	struct sim_place resume;
-	enum { SIM_FRAME_CALL, SIM_FRAME_SYSCALL, SIM_FRAME_EXCEPTION } kind;
+	enum sim_frame_kind kind;
+};
+
+struct sim_stack {
+	struct sim_frame *frames;
+	size_t depth;
+};
+
+/* What the kernel does to a thread on its way back to user space, in this order. */
+struct sim_detour {
+	struct sim_place entry;		/* of a new program */
+	bool sigreturn;
+	bool restart;			/* the system call is made again */
+	bool skip;			/* the instruction was emulated */
+	struct sim_place handler;	/* of a signal */
+};
+
+/* How a branch leaves its function for another that it did not call. */
+enum sim_leap {
+	SIM_LEAP_UNWIND,	/* longjmp, or a C++ throw */
+	SIM_LEAP_SWAP,		/* swapcontext */
+	SIM_LEAP_SET,		/* setcontext */
 };
 
 /* One AUX buffer. Positions count all the bytes ever written to it. */
@@ -78,11 +110,24 @@ struct sim_thread {
 	struct sim_process *process;
 	int tid;
 	struct sim_place pc, transaction;
-	struct sim_frame *frames;
-	size_t nr_frames;
+	struct sim_place vector;	/* where the trampoline leads */
+	struct sim_stack stack;
+	struct sim_stack *parked;	/* by swapcontext */
+	size_t nr_parked;
+	struct sim_detour detour;
 	struct sim_cpu *cpu;
 	struct sim_buffer *buffer;
+	bool contained;			/* it is in a PID namespace */
+
+	u64 nr_logged;			/* instructions */
+	size_t unseen_depth;		/* no decoder can know the oldest frames, up to here */
+	bool ran_unseen, stack_logged;
 };
+
+static inline bool sim_thread__in_user(const struct sim_thread *thread)
+{
+	return thread->pc.prog->space == SIM_USER;
+}
 
 struct sim_sink {
 	u32 id;
@@ -92,6 +137,7 @@ struct sim_sink {
 	struct sim_bytes bytes;
 	bool is_cut;
 	size_t cut;
+	u64 flags;		/* for the next AUX record */
 };
 
 struct sim_cpu {
@@ -108,13 +154,15 @@ struct sim_cpu {
 	bool announced;		/* there has been an ITRACE_START */
 	bool synced;
 	bool on;		/* the last instruction was traced */
+	bool paused;
+	bool in_alias;		/* no decoder can read the code that runs */
 	bool muted;		/* packets are thrown away, until the next sync */
 	bool unseen;		/* no decoder can tell what runs, until the next sync */
 
 	/* The instructions since the last waypoint, which the trace does not show yet. */
 	struct sim_place block;
 	u32 block_len;
-	u64 block_time, cycles, timestamp_time;
+	u64 block_time, cycles, timestamp_time, waypoint_time;
 };
 
 struct sim_file {
@@ -129,9 +177,9 @@ struct sim {
 	const char *dir;
 	struct sim_file file;
 	struct sim_bytes ring;	/* the kernel's records that perf has yet to read */
-	FILE *insn_log, *branch_log;
+	FILE *insn_log, *branch_log, *stack_log, *loss_log;
 
-	struct sim_program **programs, *kernel, *guest;
+	struct sim_program **programs, *kernel, *guest, *trampoline;
 	size_t nr_programs;
 	struct sim_thread **threads;
 	size_t nr_threads;
@@ -143,15 +191,24 @@ struct sim {
 	size_t nr_buffers;
 
 	u64 now, insn_ns, insn_cycles;
+	u64 suspended;		/* how far the counter has run ahead of perf's clock */
 	u64 nr_insns, nr_trace_bytes;
+	u32 misdated_type;	/* the next record of this type gets the false time */
+	u64 false_time;
 	bool unseen;		/* not even a sync ends a CPU's unseen stretch */
 };
 
 /* sim.c. Options and programs come between init and start. */
 void sim__init(struct sim *sim, const char *dir);
 struct sim_program *sim__add_program(struct sim *sim, const char *name, enum sim_space space);
+struct sim_program *sim__add_module(struct sim *sim, const char *name);
+/* KPTI's way into the kernel and out again, which runs at an address that has no map. */
+struct sim_program *sim__add_trampoline(struct sim *sim);
 void sim__start(struct sim *sim);
 struct sim_cpu *sim__find_cpu(struct sim *sim, u64 number);
+/* Note that trace was lost, in a way that a decoder can notice. */
+void sim__log_loss(struct sim *sim, const struct sim_cpu *cpu, const char *kind);
+void sim__suspend(struct sim *sim, u64 duration);
 void sim__finish(struct sim *sim);
 
 /* sim-task.c */
@@ -165,7 +222,19 @@ void sim__mmap(struct sim *sim, struct sim_thread *thread, struct sim_program *p
 /* Look "[PROGRAM:]LABEL[+BYTES]" up in the thread's maps, newest first, then in the kernels. */
 struct sim_place sim__find_place(struct sim *sim, const struct sim_thread *thread,
 				 const char *name);
+
+/* sim-stack.c */
 void sim_thread__push(struct sim_thread *thread, struct sim_frame frame);
+/* Undo the newest call, and return where that leads. */
+struct sim_place sim_thread__return(struct sim *sim, struct sim_thread *thread);
+/* Undo the newest exception, move the pc, and return the branch's name for the log. */
+const char *sim_thread__exception_return(struct sim_thread *thread);
+void sim_thread__system_call(struct sim_thread *thread);
+/* Carry out thread->detour, unless the thread has yet to leave the kernel. */
+void sim_thread__take_detour(struct sim_thread *thread);
+void sim_thread__leap(struct sim_thread *thread, const struct sim_place *target, enum sim_leap how);
+/* Log the callers of the instructions that follow, if they have changed. */
+void sim_thread__log_stack(struct sim_thread *thread, FILE *log);
 
 /* sim-cpu.c. Put @thread on @cpu; NULL leaves the CPU idle. */
 void sim_cpu__switch(struct sim_cpu *cpu, struct sim_thread *thread);
@@ -173,10 +242,20 @@ void sim_cpu__switch(struct sim_cpu *cpu, struct sim_thread *thread);
 void sim_cpu__run_plain(struct sim_cpu *cpu, u32 count);
 /* Execute one. A conditional branch needs @taken, an indirect jump or call @target. */
 void sim_cpu__step(struct sim_cpu *cpu, bool taken, const struct sim_place *target);
+/* Execute an indirect jump or a return that goes to @target, and changes the stack. */
+void sim_cpu__leap(struct sim_cpu *cpu, const struct sim_place *target, enum sim_leap how);
 void sim_cpu__exception(struct sim_cpu *cpu, enum etm_exception type);
+/* Deliver a signal: by an interrupt, unless the thread is in the kernel or has just been. */
+void sim_cpu__signal(struct sim_cpu *cpu, const struct sim_place *handler);
+/* The next instruction traps, and the kernel returns to the one after it. */
+void sim_cpu__emulate(struct sim_cpu *cpu);
 void sim_cpu__abort_transaction(struct sim_cpu *cpu);
 void sim_cpu__timestamp(struct sim_cpu *cpu);
 void sim_cpu__sync(struct sim_cpu *cpu);
+/* A sync point that comes while the CPU runs code that is filtered out. */
+void sim_cpu__sync_while_off(struct sim_cpu *cpu);
+/* The thread runs on untraced, until cpu->paused is cleared. */
+void sim_cpu__pause(struct sim_cpu *cpu);
 /* Leave the traced code, by an interrupt if some instructions are not yet in the trace. */
 void sim_cpu__leave(struct sim_cpu *cpu);
 /* Lose what runs up to the next sync: if @mute, because its packets are never stored. */
@@ -197,6 +276,11 @@ void sim_aux__disable(struct sim_cpu *cpu, u64 flags);
 void sim_aux__drain(struct sim_cpu *cpu, u64 flags);
 /* All trace so far will have been overwritten when the next snapshot is taken. */
 void sim_aux__cut(struct sim *sim);
+/* The CPU's TRBE is full. It takes no more trace until it is drained and there is a sync. */
+void sim_aux__fill(struct sim_cpu *cpu);
+/* The CPU's shared sink has overwritten the trace that it held. */
+enum sim_lap { SIM_LAP_BARRIER, SIM_LAP_NO_BARRIER, SIM_LAP_CUT_FRAME };
+void sim_aux__lap(struct sim_cpu *cpu, enum sim_lap how);
 /* One pass of perf record over its buffers, in which it saves the AUX data if @aux. */
 void sim_aux__read(struct sim *sim, bool aux, u64 overlap);
 

@@ -19,9 +19,20 @@ decode_with()
 	echo "status $?"
 }
 
+# In some scenarios nothing runs, nothing can be decoded, or the recording is refused.
+may_have_no_samples()
+{
+	[ ! -s executed.instructions ] || [[ $1 == */empty-*.scn ]] ||
+		grep -Eq '^(fails$|check refused )' "$1"
+}
+
 decoders_agree()
 {
 	decode_with opencsd > opencsd.out
+	if ! grep -qv '^status' opencsd.out && ! may_have_no_samples "$1"; then
+		echo "OpenCSD gave nothing to compare with"
+		return 1
+	fi
 	same opencsd.out decode_with auto
 }
 

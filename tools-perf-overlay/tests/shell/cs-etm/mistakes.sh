@@ -41,6 +41,11 @@ done <<'END'
 5: there is no thread 2||on cpu0 2
 5: '10' is not a time||wait 10
 5: '123' is not pairs of hex digits||bytes 123
+5: thread 1 is not returning from a system call||restart
+5: thread 1 changes stacks, but made no call|main: br x1|swap-stack main
+5: only a program's instruction that does not branch||emulate
+5: only a shared sink that holds some trace can lap||lap
+5: trace must have started, and be off||sync-while-off
 5: unexpected 'now'||irq now
 5: 'record' must come before||record pipe
 6: wrong output|||check echo a\n> b

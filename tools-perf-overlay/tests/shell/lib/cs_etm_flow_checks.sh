@@ -3,6 +3,10 @@
 # Checks of control flow and time, for scenarios and random recordings. Each passes
 # its arguments on to perf script. In awk, ""x keeps an address such as 4e4 a string.
 
+# Once there are these checks, there is a decoder that reads every kind of recording.
+# shellcheck disable=SC2034 # cs_etm_sim.sh reads it
+sim_may_refuse=
+
 # Symbols read better than the addresses before them, and 0 better than "[unknown]".
 symbolic()
 {
@@ -48,6 +52,8 @@ same_branches()
 		if (flags in kind)
 			flags = kind[flags]
 		next_ran = ran[tid, done[tid] + 0]
+		if (next_ran ~ /^eret / && (flags == "sysret" || flags == "iret"))
+			flags = "eret"
 		if (next_ran == flags " " from " " to ||
 		    (ends && ""to == "0" && index(next_ran, flags " " from " ") == 1)) {
 			done[tid]++
@@ -125,6 +131,90 @@ same_call_depths()
 	same wanted decoded_call_depths "$@"
 }
 
+# Print each instruction's function and those of its callers, but no line twice in a row.
+call_chains()
+(
+	set -o pipefail
+	perf script --itrace=i1ig64 -F ip,sym "$@" | awk -v RS= '
+	{
+		for (i = 2; i <= NF; i += 2)
+			printf "%s%s", $i, i < NF ? " " : "\n"
+	}' | uniq
+)
+
+# Each instruction's callers are on its real stack, in that order. None is missing, but for
+# those from before the thread last ran unseen. The instructions themselves must be right.
+true_call_chains()
+(
+	set -o pipefail
+	perf script --itrace=i1ig100 --max-stack=100 -F tid,ip,sym "$@" | awk '
+	function fail(why) {
+		$1 = $1
+		print "instruction " n + 1 " of thread " tid " " why ": " $0
+		print "its callers are: " stack[tid] " (sure of " sure[tid] ")"
+		failed = 1
+	}
+	NR == FNR {
+		key = $1 SUBSEP $2
+		sure_from[key] = $3
+		$1 = $2 = $3 = ""
+		stack_from[key] = $0
+		next
+	}
+	failed { next }
+	{
+		tid = $1; n = done[tid]++
+		if ((tid, n) in stack_from) {
+			stack[tid] = stack_from[tid, n]
+			sure[tid] = sure_from[tid, n]
+		}
+		depth = split(stack[tid], real, " ")
+		for (i = 1; i <= sure[tid] && !failed; i++) {
+			if (""$(2 * i + 2) != ""real[i])
+				fail("lacks caller " real[i])
+		}
+		for (at = i; 2 * i + 2 <= NF && !failed; i++) {
+			while (at <= depth && ""real[at] != ""$(2 * i + 2))
+				at++
+			if (at++ > depth)
+				fail("has false caller " $(2 * i + 2))
+		}
+		callers += NF > 3
+	}
+	END { exit failed || !callers }' executed.stacks RS= -
+)
+
+# There is one error for each loss, and so none in sound trace.
+one_error_per_loss()
+{
+	perf script --itrace=e "$@" > errors || return
+	[ "$(grep -c 'instruction trace error' errors)" -eq "$(wc -l < executed.losses)" ] && return
+	head -n 20 executed.losses errors
+	return 1
+}
+
+# Each function has about its share of the instructions. The bound is what chance allows
+# for one sample in every 100000. The recording needs the option "profile".
+true_profile()
+(
+	set -o pipefail
+	perf report --stdio --sort sym "$@" | awk '
+	NR == FNR { ran[$1] = $2; total += $2; next }
+	/^# Samples:/ { wanted = /instructions/ }
+	wanted && $1 ~ /%$/ { shown[$NF] = $(NF - 2) / 100; ran[$NF] += 0 }
+	END {
+		for (name in ran) {
+			share = ran[name] / total
+			bound = 4 * sqrt(share * (1 - share) * 100000 / total) + 300000 / total
+			if (shown[name] > share + bound || shown[name] < share - bound) {
+				print name " ran " 100 * share "%, not " 100 * shown[name] "%"
+				failed = 1
+			}
+		}
+		exit failed || total < 10000000
+	}' executed.profile -
+)
+
 decoded_times()
 (
 	set -o pipefail
@@ -138,6 +228,16 @@ same_times()
 	cut -d' ' -f1,2,4 executed.instructions | by_thread > wanted
 	same wanted decoded_times "$@"
 }
+
+# close_times NS: each instruction's time is within so much of the time at which it ended.
+close_times()
+(
+	set -o pipefail
+	cut -d' ' -f1,2,4 executed.instructions | by_thread > wanted
+	decoded_times "${@:2}" | paste wanted - | awk -v most="$1" '
+	NF != 6 || $3 - $6 > most || $6 - $3 > most { if (!failed++) print "ran, and decoded: " $0 }
+	END { exit failed || !NR }'
+)
 
 # Samples and sideband, of all CPUs together, come out in order of time.
 in_time_order()

@@ -8,6 +8,7 @@ sim_perf=$(command -v perf)
 sim_decoder=$(command -v "${PERF_CS_ETM_DECODER:-perf}")
 sim_timeout=${PERF_CS_ETM_TIMEOUT:-20}
 sim_failures=0
+sim_may_refuse=yes
 
 # Tests may bring checks of their own.
 for sim_checks in "$(dirname "${BASH_SOURCE[0]}")"/cs_etm_*_checks.sh; do
@@ -185,4 +186,11 @@ same_cpus()
 refused()
 {
 	! perf script "${@:2}" > /dev/null 2> refusal && grep -Eq -- "$1" refusal
+}
+
+# same_cpus_or_refused REGEX [ARG...]: for a recording that only some decoders can read. The
+# checks that come with one that can clear sim_may_refuse.
+same_cpus_or_refused()
+{
+	same_cpus "${@:2}" || { [ -n "$sim_may_refuse" ] && refused "$@"; }
 }
