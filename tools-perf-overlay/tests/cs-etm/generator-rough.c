@@ -191,7 +191,7 @@ void generator__damage(struct generator *gen, struct sim_cpu *cpu)
 
 	if (!cpu->on || cpu->unseen)
 		return;
-	if (kind == TRUNCATION && cpu->sink->formatted) {
+	if (kind == TRUNCATION && cpu->sink->formatted && gen->knobs[GEN_LOSSES]) {
 		lap_sink(gen, cpu);
 		return;
 	}
