@@ -9,6 +9,8 @@ export PERF_CS_ETM_DECODER=$PERF
 
 sim_setup
 set -o pipefail
+# Stock gets much of what real machines do wrong, so there would be nothing to compare.
+sim_options=no-rough
 
 stock()
 {

@@ -93,12 +93,13 @@ sim_skips()
 }
 
 # sim_each_random COMMAND...: run it on a random recording for each seed and each
-# line of generator options on the standard input.
+# line of generator options on the standard input, which follow those in sim_options.
 sim_each_random()
 {
-	local options seed name
+	local line options seed name
 
-	while read -ra options; do
+	while read -r line; do
+		read -ra options <<< "${sim_options:-} $line"
 		for seed in ${PERF_CS_ETM_SEEDS:-1 2}; do
 			name="$* seed=$seed ${options[*]}"
 			sim_skips "$name" "${options[*]}" && continue
