@@ -357,6 +357,19 @@ static void do_emulate(struct scenario *scn, char **text __maybe_unused)
 	sim_cpu__emulate(current_cpu(scn));
 }
 
+static void do_fixup(struct scenario *scn, char **text)
+{
+	struct sim_cpu *cpu = current_cpu(scn);
+	struct sim_place place = parse_place(scn, text);
+
+	if (!sim_thread__in_user(cpu->thread))
+		cpu->thread->fixup = place;
+	else if (!cpu->on)
+		cpu->thread->pc = place;
+	else
+		sim_fail("a fixup must follow an exception");
+}
+
 static void do_abort(struct scenario *scn, char **text __maybe_unused)
 {
 	sim_cpu__abort_transaction(current_cpu(scn));
@@ -627,7 +640,7 @@ static const struct command {
 
 	{ "unwind", do_unwind },	{ "swap-stack", do_swap_stack },
 	{ "set-stack", do_set_stack },	{ "signal", do_signal },	{ "restart", do_restart },
-	{ "emulate", do_emulate },
+	{ "emulate", do_emulate },	{ "fixup", do_fixup },
 
 	{ "at", do_at },		{ "wait", do_wait },		{ "pace", do_pace },
 	{ "timestamp", do_timestamp },	{ "sync", do_sync },		{ "suspend", do_suspend },

@@ -60,7 +60,8 @@ const char *sim_thread__exception_return(struct sim_thread *thread)
 		frame = pop(thread);
 	} while (frame.kind == SIM_FRAME_CALL);
 	unseen = thread->stack.depth < unseen_depth;
-	thread->pc = frame.resume;
+	thread->pc = thread->fixup.prog ? thread->fixup : frame.resume;
+	thread->fixup.prog = NULL;
 	sim_thread__take_detour(thread);
 	if (unseen)
 		return "eret";

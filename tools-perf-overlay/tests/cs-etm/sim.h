@@ -111,6 +111,7 @@ struct sim_thread {
 	int tid;
 	struct sim_place pc, transaction;
 	struct sim_place vector;	/* where the trampoline leads */
+	struct sim_place fixup;		/* where the newest exception will return instead */
 	struct sim_stack stack;
 	struct sim_stack *parked;	/* by swapcontext */
 	size_t nr_parked;
