@@ -33,7 +33,10 @@ static u64 mix(u64 hash, u64 value)
 	return hash ^ hash >> 29;
 }
 
-/* Odd and even context IDs have different code. Image 4 is missing and image 5 unreadable. */
+/*
+ * Odd and even context IDs have different code. Image 3 is image 0 again, image 4
+ * is missing and image 5 unreadable.
+ */
 static bool code__find(struct cs_etm_code *code, const struct cs_etm_context *context, u64 addr,
 		       struct cs_etm_image *image)
 {
@@ -43,13 +46,14 @@ static bool code__find(struct cs_etm_code *code, const struct cs_etm_context *co
 		*image = (struct cs_etm_image){ LONG_RUN, LONG_RUN_END, 1 };
 	else
 		*image = (struct cs_etm_image){ nr * IMAGE_SIZE, (nr + 1) * IMAGE_SIZE,
-						2 * (nr + 1) + (context->context_id & 1) };
+						2 * (nr == 3 ? 1 : nr + 1) +
+						(context->context_id & 1) };
 	return image->id == 1 || (nr < NR_IMAGES && nr != 4);
 }
 
 static u32 word_at(const struct cs_etm_image *image, u64 addr)
 {
-	u64 random = mix(mix(1, image->id), addr);
+	u64 random = mix(mix(1, image->id), addr - image->start);
 	int offset = 4 * ((int)(random >> 8 & 127) - 64);
 	const u32 words[] = {
 		A64_B(offset), A64_BL(offset), A64_B_NE(offset), A64_BC_NE(offset), A64_CBZ(offset),

@@ -51,3 +51,33 @@ struct fake_map *fake_code__map(struct fake_code *fake, u64 start, const u32 *wo
 	};
 	return map;
 }
+
+struct fake_map *fake_code__map_again(struct fake_code *fake, const struct fake_map *map,
+				      u64 start)
+{
+	struct fake_map *again = &fake->maps[fake->nr_maps++];
+
+	*again = *map;
+	again->image.start = start;
+	again->image.end = start + (map->image.end - map->image.start);
+	return again;
+}
+
+static size_t read_nothing(struct cs_etm_code *code __maybe_unused,
+			   const struct cs_etm_image *image __maybe_unused,
+			   u64 addr __maybe_unused, u8 *buf __maybe_unused,
+			   size_t len __maybe_unused)
+{
+	return 0;
+}
+
+void fake_code__fill_cache(struct cs_etm_block_cache *cache, u32 first_id)
+{
+	struct cs_etm_code code = { .read = read_nothing };
+
+	for (u32 i = 0; !cs_etm_block_cache__is_full(cache); i++) {
+		struct cs_etm_image image = { .end = 4000, .id = first_id + i / 1000 };
+
+		cs_etm_block_cache__get(cache, &code, &image, i % 1000 * 4, false);
+	}
+}

@@ -33,6 +33,9 @@ static const u32 aarch32[] = {
 	/* 201c */ A32_NOP, A32_BNE(0),
 };
 
+/* This is repeated through 8 GiB. */
+static const u32 huge[] = { A64_B_NE(-4), A64_RET, A64_NOP, A64_B(4) };
+
 static const u32 nop = A64_NOP, ret = A64_RET;
 
 static void map_code(struct fake_code *fake)
@@ -42,8 +45,12 @@ static void map_code(struct fake_code *fake)
 	fake_code__map(fake, 0x1000, &ret, 1)->context_id = 2;
 	fake_code__map(fake, 0x2000, aarch32, ARRAY_SIZE(aarch32));
 	fake_code__map(fake, 0x3000, NULL, 4);
+	fake_code__map_again(fake, &fake->maps[0], 0x5000);
+	fake_code__map_again(fake, &fake->maps[0], 0x6000)->context_id = 4;
+	fake_code__map_again(fake, &fake->maps[0], 0x6004)->context_id = 5;
 	fake_code__map(fake, 0x10000, &nop, 1)->image.end = 0x20000;
 	fake_code__map(fake, 0x20000, &ret, 1);
+	fake_code__map(fake, 1ULL << 32, huge, ARRAY_SIZE(huge))->image.end = 3ULL << 32;
 }
 
 static void expect_trace(int line, const struct cs_etm_config *config, const char *want,
@@ -142,6 +149,31 @@ EXPECT_CASE(contexts)
 	/* With no context there is no telling whose code it is. */
 	expect_trace(__LINE__, &ete, "el0, 1010-1014 jump",
 		     BYTES(SYNC, ADDRESS(0x1000), TAKEN, 0x81, 0x30, TAKEN, SHORT(0x10), TAKEN));
+}
+
+EXPECT_CASE(shared_images)
+{
+	/* One process has an image twice, and goes to and fro. */
+	FROM(ete, 0x100c,
+	     "100c-1010 call, 1014-1020 return, 500c-5010 call, 5014-5020 return, 100c-1010 call, 1014-1020 return, 500c-5010 call, exception e 5014",
+	     0xdb, ADDRESS(0x500c), 0xdb, ADDRESS(0x100c), 0xdb, ADDRESS(0x500c), TAKEN,
+	     IRQ, SHORT(0x14));
+	FROM(returns, 0x500c, "500c-5010 call, 5014-5020 return, 5010-5014 jump, 5000-5008 jump",
+	     0xdb, 0xdb);
+	/* Two processes have it one instruction apart, and a third has nothing there. */
+	FROM(ete, 0x101c,
+	     "el0 id=4, 101c-1020 return, 6010-6014 jump, 6000-6008 jump, el0 id=5, no-code 6000, 101c-1020 return, 6010-6014 call, 6018-6024 return, el0 id=6, 101c-1020 return, no-code 6010",
+	     CONTEXT_ID(4), TAKEN, ADDRESS(0x6010), 0xdb, CONTEXT_ID(5), TAKEN, ADDRESS(0x101c),
+	     TAKEN, ADDRESS(0x6010), 0xdb, CONTEXT_ID(6), ADDRESS(0x101c), TAKEN, ADDRESS(0x6010),
+	     TAKEN);
+	/* A loop across the 4 GiB mark of a huge image, which ends with a return. */
+	FROM(ete, 0x101c,
+	     "101c-1020 return, 200000000-200000004 jump, 1fffffffc-200000000 jump, 200000000-200000004 jump, 1fffffffc-200000000 jump, 200000000-200000004 no jump, 200000004-200000008 return, 200000000-200000004 no jump, 200000004-200000008 return, 100000004-100000008 return, 100000000-100000004 jump",
+	     TAKEN, 0x9d, LE32(0), LE32(2), 0xff, 0xfd, 0x90, 0xda, 0x9d, LONG32(4), LE32(1), TAKEN,
+	     SHORT(0), TAKEN);
+	/* A branch out of the image leads somewhere else from each place that it is mapped. */
+	FROM(ete, 0x1040, "1040-1044 call, no-code 8000, 5040-5044 call, no-code c000",
+	     0xdb, ADDRESS(0x5040), 0xdb);
 }
 
 EXPECT_CASE(notes)
@@ -407,6 +439,7 @@ static struct test_case tests__cs_etm_engine[] = {
 	TEST_CASE("The return stack", return_stack),
 	TEST_CASE("Exceptions", exceptions),
 	TEST_CASE("Contexts", contexts),
+	TEST_CASE("One image at several addresses", shared_images),
 	TEST_CASE("Notes and periodic sync", notes),
 	TEST_CASE("Source addresses", sources),
 	TEST_CASE("Q elements", q_elements),

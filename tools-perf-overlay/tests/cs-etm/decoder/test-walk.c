@@ -19,7 +19,7 @@ static struct cs_etm_block_cache *cache;
 static struct cs_etm_walker *walker;
 static struct cs_etm_view view;
 static struct fake_code fake;
-static struct cs_etm_sprint sprint;
+static struct cs_etm_cursor cursor;
 
 static void set_up(void)
 {
@@ -36,8 +36,8 @@ static void tear_down(void)
 	cs_etm_block_cache__delete(cache);
 }
 
-/* Sprint from 0x1000. The first byte is an atom packet. */
-static const char *run_sprint(bool use_returns, const u8 *data, size_t len)
+/* Take the fast path from 0x1000. The first byte is an atom packet. */
+static const char *fast_path(bool use_returns, const u8 *data, size_t len)
 {
 	struct cs_etm_return_stack returns = {};
 	struct cs_etm_batch batch = {};
@@ -45,7 +45,7 @@ static const char *run_sprint(bool use_returns, const u8 *data, size_t len)
 	const char *text;
 
 	cs_etm_parser__init(&parser, &ete);
-	sprint = (struct cs_etm_sprint){
+	cursor = (struct cs_etm_cursor){
 		.pc	 = 0x1000,
 		.atoms	 = cs_etm_packet__atoms[data[0]],
 		.data	 = data + 1,
@@ -54,33 +54,32 @@ static const char *run_sprint(bool use_returns, const u8 *data, size_t len)
 		.returns = use_returns ? &returns : NULL,
 		.batch	 = &batch,
 	};
-	cs_etm_walker__sprint(walker, &sprint);
+	cs_etm_walker__fast_path(walker, &cursor);
 	text = batch_text(&batch);
 	cs_etm_batch__exit(&batch);
 	return text;
 }
 
-EXPECT_CASE(sprints)
+EXPECT_CASE(fast)
 {
 	static const char round[] =
 		"1000-1008 no jump, 1008-100c call, 1010-1018 return, 100c-1010 jump";
-	struct cs_etm_run run;
 
 	set_up();
-	/* The fast path never looks up an image for the target of an indirect branch. */
-	EXPECT_TEXT(run_sprint(false, BYTES(0xfe, ADDRESS(0x100c), TAKEN)),
+	/* The fast path never looks for a new image at the target of an indirect branch. */
+	EXPECT_TEXT(fast_path(false, BYTES(0xfe, ADDRESS(0x200c), TAKEN)),
 		    "1000-1008 no jump, 1008-100c call, 1010-1018 return");
-	EXPECT_EQ(sprint.pc, 0x100c);
-	EXPECT_EQ(sprint.end - sprint.data, 1);
+	EXPECT_EQ(cursor.pc, 0x200c);
+	EXPECT_EQ(cursor.end - cursor.data, 1);
+	EXPECT_EQ(fake.nr_finds, 1);
 
-	cs_etm_walker__next(walker, 0x100c, &run);
-	EXPECT_TEXT(run_sprint(false, BYTES(0xfe, ADDRESS(0x100c), TAKEN)), round);
-	EXPECT_TEXT(run_sprint(true, BYTES(0xdc)), round);
-	EXPECT_TEXT(run_sprint(true, BYTES(0xfe, TAKEN)), round);
+	EXPECT_TEXT(fast_path(false, BYTES(0xfe, ADDRESS(0x100c), TAKEN)), round);
+	EXPECT_TEXT(fast_path(true, BYTES(0xdc)), round);
+	EXPECT_TEXT(fast_path(true, BYTES(0xfe, TAKEN)), round);
 	/* Branch broadcast. */
-	EXPECT_TEXT(run_sprint(false, BYTES(0xda, ADDRESS(0x1010), TAKEN, SHORT(0xc), TAKEN)),
+	EXPECT_TEXT(fast_path(false, BYTES(0xda, ADDRESS(0x1010), TAKEN, SHORT(0xc), TAKEN)),
 		    round);
-	EXPECT_EQ(sprint.pc, 0x1000);
+	EXPECT_EQ(cursor.pc, 0x1000);
 	tear_down();
 }
 
@@ -88,16 +87,16 @@ EXPECT_CASE(stops)
 {
 	set_up();
 	/* A call that is not taken. */
-	EXPECT_TEXT(run_sprint(false, BYTES(0xf9)), "1000-1008 jump, 1000-1008 no jump");
-	EXPECT_EQ(sprint.pc, 0x1008);
-	EXPECT_EQ(sprint.atoms, CS_ETM_NO_ATOMS << 1);
+	EXPECT_TEXT(fast_path(false, BYTES(0xf9)), "1000-1008 jump, 1000-1008 no jump");
+	EXPECT_EQ(cursor.pc, 0x1008);
+	EXPECT_EQ(cursor.atoms, CS_ETM_NO_ATOMS << 1);
 	/* A return with no address. */
-	EXPECT_TEXT(run_sprint(false, BYTES(0xdc)), "1000-1008 no jump, 1008-100c call");
-	EXPECT_EQ(cs_etm_atoms__count(sprint.atoms), 2);
+	EXPECT_TEXT(fast_path(false, BYTES(0xdc)), "1000-1008 no jump, 1008-100c call");
+	EXPECT_EQ(cs_etm_atoms__count(cursor.atoms), 2);
 	/* An address that contradicts the branch. */
-	EXPECT_TEXT(run_sprint(false, BYTES(0xdb, ADDRESS(0x1008), TAKEN)), "1000-1008 jump");
-	EXPECT_EQ(cs_etm_atoms__count(sprint.atoms), 1);
-	EXPECT_EQ(sprint.end - sprint.data, 6);
+	EXPECT_TEXT(fast_path(false, BYTES(0xdb, ADDRESS(0x1008), TAKEN)), "1000-1008 jump");
+	EXPECT_EQ(cs_etm_atoms__count(cursor.atoms), 1);
+	EXPECT_EQ(cursor.end - cursor.data, 6);
 	tear_down();
 }
 
@@ -124,13 +123,12 @@ EXPECT_CASE(runs)
 	tear_down();
 }
 
-/* Another stream empties the cache, and a block of its own takes the place of ours. */
+/* Another walker empties the cache, and a block of its own takes the place of ours. */
 EXPECT_CASE(emptied)
 {
 	static const u32 ret = A64_RET;
 	struct fake_map *other;
 	struct cs_etm_run run;
-	u64 addr = 0x1000;
 
 	set_up();
 	other = fake_code__map(&fake, 0, &ret, 1);
@@ -138,19 +136,18 @@ EXPECT_CASE(emptied)
 	other->context_id = 1;
 
 	cs_etm_walker__next(walker, 0x1000, &run);
-	for (int i = 2; i < CS_ETM_BLOCK_CACHE_BLOCKS; i++)
-		cs_etm_block_cache__get(cache, &fake.code, &other->image, addr += 4, true);
-	cs_etm_block_cache__get(cache, &fake.code, &other->image, 0x1000, true);
+	fake_code__fill_cache(cache, 100);
+	cs_etm_block_cache__get(cache, &fake.code, &other->image, 0, true);
 	EXPECT_EQ(cs_etm_block_cache__generation(cache), 1);
-	EXPECT_TEXT(run_sprint(false, BYTES(TAKEN)), "1000-1008 jump");
+	EXPECT_TEXT(fast_path(false, BYTES(TAKEN)), "1000-1008 jump");
 	tear_down();
 }
 
 static struct test_case tests__cs_etm_walk[] = {
-	TEST_CASE("The fast path", sprints),
+	TEST_CASE("The fast path", fast),
 	TEST_CASE("Where the fast path stops", stops),
 	TEST_CASE("Runs", runs),
-	TEST_CASE("A cache that another stream empties", emptied),
+	TEST_CASE("A cache that another walker empties", emptied),
 	{ .name = NULL, }
 };
 

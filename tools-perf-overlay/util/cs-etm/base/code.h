@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How a decoder reads the traced code: the pipeline's one back edge. */
+/* The callbacks through which a decoder reads the traced code. */
 #ifndef __PERF_CS_ETM_CODE_H
 #define __PERF_CS_ETM_CODE_H
 
@@ -10,8 +10,10 @@
 #include "batch.h"
 
 /*
- * Code at [@start, @end). An @id is never zero, and always means the same
- * bytes at the same addresses: code that changes gets a new one.
+ * Code at [@start, @end). An @id is never zero. It always means the same length,
+ * and the same bytes at the same distance from @start, wherever that is. So a
+ * file has one ID however many processes map it, and code that changes gets a
+ * new one. What is learnt of the code is filed under the ID, and shared.
  */
 struct cs_etm_image {
 	u64 start;
@@ -23,7 +25,8 @@ struct cs_etm_image {
  * struct cs_etm_code - the address space of whatever one trace unit is running
  * @find: look up the image at @addr. False if there is none. Slow, so the
  *	  answers for each context are remembered until the maps change.
- * @read: copy up to @len bytes of @image. Returns how many, 0 if unreadable.
+ * @read: copy up to @len bytes from @addr, which lies in @image. Returns how
+ *	  many, or 0 if the code cannot be read.
  */
 struct cs_etm_code {
 	bool (*find)(struct cs_etm_code *code, const struct cs_etm_context *context,

@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/bitops.h>
 #include <linux/kernel.h>
 
 #include "a64.h"
 
-#define B_EQ	0x54000000
-#define RET	0xd65f03c0
-#define ERET	0xd69f03e0
+#define B_EQ		0x54000000
+#define RET		0xd65f03c0
+#define ERET		0xd69f03e0
+#define HINT		0xd503201f
+#define HINT_MASK	0xfffff01f
+#define WFE		0xd503205f
+#define WFI		0xd503207f
 
-#define IS_WFX	BIT(0)
-/* Later than Armv8.3. */
-#define IS_NEW	BIT(1)
+/* The instruction is a waypoint only if the trace unit traces WFI and WFE. */
+#define IS_WFX		BIT(0)
+/* The instruction is from an architecture later than Armv8.3. */
+#define IS_NEW		BIT(1)
 
 struct form {
 	u8 branch;
@@ -61,9 +67,15 @@ static const struct encoding encodings[] = {
 	{ 0xfffffbff, 0xd6ff03e0, INDIRECT(ERET), IS_NEW },	/* TEXIT */
 };
 
+/* NOP, BTI, PACIASP and the like are common, and would be tried against the whole table. */
+static bool is_plain_hint(u32 insn)
+{
+	return (insn & HINT_MASK) == HINT && insn != WFE && insn != WFI;
+}
+
 static const struct encoding *find_encoding(u32 insn)
 {
-	if (!cs_etm_a64__may_be_waypoint(insn))
+	if (!cs_etm_a64__may_be_waypoint(insn) || is_plain_hint(insn))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(encodings); i++) {
 		if ((insn & encodings[i].mask) == encodings[i].value)
@@ -72,14 +84,12 @@ static const struct encoding *find_encoding(u32 insn)
 	return NULL;
 }
 
-/* In instructions. */
+/* The distance from a direct branch to its target, in instructions. */
 static s32 encoding__offset(const struct encoding *encoding, u32 insn)
 {
-	unsigned int spare = 32 - encoding->form.offset_bits;
-
 	if (!encoding->form.offset_bits)
 		return 0;
-	return (s32)(insn >> encoding->form.offset_shift << spare) >> spare;
+	return sign_extend64(insn >> encoding->form.offset_shift, encoding->form.offset_bits - 1);
 }
 
 bool cs_etm_a64__classify(u32 insn, bool wfx, struct cs_etm_waypoint *waypoint)

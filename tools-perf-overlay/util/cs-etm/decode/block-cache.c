@@ -1,66 +1,125 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/bitmap.h>
 #include <linux/hash.h>
 #include <linux/kernel.h>
 #include <linux/unaligned.h>
+#include <linux/zalloc.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "../base/huge.h"
 #include "a64.h"
 #include "block-cache.h"
-#include "../base/huge.h"
 
-/* The index starts smaller, so that more of it stays in the processor's cache. */
-#define MIN_BUCKETS	BIT(15)
-#define MAX_BUCKETS	(CS_ETM_BLOCK_CACHE_BLOCKS / 2)
-/* Enough for most blocks. */
-#define READ_SIZE	64
+/* This is 4M blocks, in about 230 MiB, or a quarter of that in a 32-bit perf. */
+#define MAX_BLOCKS		(CS_ETM_BLOCK_CACHE_BLOCKS * (BITS_PER_LONG == 64 ? 16 : 4))
+/* The index starts small, so that more of it stays in the processor's cache. */
+#define MIN_BUCKETS		BIT(15)
+#define BUCKETS_PER_SHORTCUT	4
+/* Images whose IDs differ by a multiple of this are taken for one when the cache is full. */
+#define NR_IMAGE_BITS		BIT(16)
+/* Most blocks are shorter than this. */
+#define READ_SIZE		64
 
 /* What the walker's inner loop has no use for, kept out of its cache lines. */
-struct block_label {
+struct block_info {
 	u32 image_id;
-	/* From the waypoint to its target. */
-	s32 offset;
+	/* The upper half of the block's offset in its image. */
+	u32 high;
+	/* The distance from the waypoint to its target. */
+	s32 distance;
 	/* The next block in the bucket. */
 	u32 chain : 30;
 	u32 wfx : 1;
 	u32 has_waypoint : 1;
 };
 
-/* Block 0 is never used, so that index 0 can end a chain. */
+/**
+ * struct cs_etm_block_cache - arrays that are reserved whole, and used from their start
+ * @blocks: block 0 is never used, so that index 0 can end a chain
+ * @infos: one for each block
+ * @buckets: the first block of each chain
+ * @shortcuts: for trace units that do not trace WFI and WFE, and for those that do
+ * @nr_buckets: how many are in use, which is a power of two
+ * @last: the index of the newest block
+ * @limit: the cache is full when it has this many blocks
+ * @reserved: how many blocks the arrays have room for
+ * @generation: how often the cache has been emptied
+ * @live_images: a bit for each image whose code seems to be still running
+ */
 struct cs_etm_block_cache {
+	struct cs_etm_block *blocks;
+	struct block_info *infos;
+	u32 *buckets;
+	struct cs_etm_shortcut *shortcuts[2];
 	u32 nr_buckets;
 	u32 last;
+	u32 limit;
+	u32 reserved;
 	u64 generation;
-	void *allocation;
-	u32 buckets[MAX_BUCKETS];
-	struct cs_etm_shortcut shortcuts[2][CS_ETM_NR_SHORTCUTS];
-	/* No block may straddle cache lines. */
-	struct cs_etm_block blocks[CS_ETM_BLOCK_CACHE_BLOCKS] __aligned(64);
-	struct block_label labels[CS_ETM_BLOCK_CACHE_BLOCKS];
+	DECLARE_BITMAP(live_images, NR_IMAGE_BITS);
 };
+
+static size_t shortcuts_size(u32 nr_buckets)
+{
+	return nr_buckets / BUCKETS_PER_SHORTCUT * sizeof(struct cs_etm_shortcut);
+}
+
+static void cache__release(struct cs_etm_block_cache *cache)
+{
+	cs_etm_huge__release(cache->blocks, cache->reserved * sizeof(*cache->blocks));
+	cs_etm_huge__release(cache->infos, cache->reserved * sizeof(*cache->infos));
+	cs_etm_huge__release(cache->buckets, cache->reserved * sizeof(*cache->buckets));
+	cs_etm_huge__release(cache->shortcuts[0], shortcuts_size(cache->reserved));
+	cs_etm_huge__release(cache->shortcuts[1], shortcuts_size(cache->reserved));
+}
+
+static bool cache__reserve(struct cs_etm_block_cache *cache, u32 nr)
+{
+	cache->reserved = nr;
+	/* Even a small program is followed faster if its blocks are on a huge page. */
+	cache->blocks = cs_etm_huge__reserve(nr * sizeof(*cache->blocks), /*start_small=*/false);
+	cache->infos = cs_etm_huge__reserve(nr * sizeof(*cache->infos), /*start_small=*/true);
+	cache->buckets = cs_etm_huge__reserve(nr * sizeof(*cache->buckets), /*start_small=*/true);
+	cache->shortcuts[0] = cs_etm_huge__reserve(shortcuts_size(nr), /*start_small=*/true);
+	cache->shortcuts[1] = cs_etm_huge__reserve(shortcuts_size(nr), /*start_small=*/true);
+	if (cache->blocks && cache->infos && cache->buckets && cache->shortcuts[0] &&
+	    cache->shortcuts[1])
+		return true;
+
+	cache__release(cache);
+	return false;
+}
 
 struct cs_etm_block_cache *cs_etm_block_cache__new(void)
 {
-	struct cs_etm_block_cache *cache;
-	void *allocation;
+	struct cs_etm_block_cache *cache = zalloc(sizeof(*cache));
 
-	cache = cs_etm_huge__alloc(sizeof(*cache), &allocation);
 	if (!cache)
 		return NULL;
-	cache->allocation = allocation;
 	cache->nr_buckets = MIN_BUCKETS;
+	cache->limit = CS_ETM_BLOCK_CACHE_BLOCKS;
+	/* Where address space is limited, make do with a cache that cannot grow. */
+	if (!cache__reserve(cache, MAX_BLOCKS) && !cache__reserve(cache, cache->limit))
+		zfree(&cache);
 	return cache;
 }
 
 void cs_etm_block_cache__delete(struct cs_etm_block_cache *cache)
 {
 	if (cache)
-		free(cache->allocation);
+		cache__release(cache);
+	free(cache);
 }
 
 struct cs_etm_shortcut *cs_etm_block_cache__shortcuts(struct cs_etm_block_cache *cache, bool wfx)
 {
 	return cache->shortcuts[wfx];
+}
+
+u32 cs_etm_block_cache__nr_shortcuts(const struct cs_etm_block_cache *cache)
+{
+	return cache->nr_buckets / BUCKETS_PER_SHORTCUT;
 }
 
 struct cs_etm_block *cs_etm_block_cache__blocks(struct cs_etm_block_cache *cache)
@@ -73,129 +132,182 @@ u64 cs_etm_block_cache__generation(const struct cs_etm_block_cache *cache)
 	return cache->generation;
 }
 
-static bool cache__is_full(const struct cs_etm_block_cache *cache)
+bool cs_etm_block_cache__is_full(const struct cs_etm_block_cache *cache)
 {
-	return cache->last == CS_ETM_BLOCK_CACHE_BLOCKS - 1;
+	return cache->last == cache->limit - 1;
 }
 
-/* Extend the block over @len bytes of code. False if it ends within them. */
-static bool block__extend(struct cs_etm_block *block, struct block_label *label, const u8 *code,
+/* Extend the block over @len bytes of code. Returns false if it ends within them. */
+static bool block__extend(struct cs_etm_block *block, struct block_info *info, const u8 *code,
 			  size_t len)
 {
-	struct cs_etm_range *range = &block->range;
+	struct cs_etm_block_end *end = &block->end[0];
 	struct cs_etm_waypoint waypoint;
 
 	for (size_t at = 0; at < len; at += CS_ETM_A64_INSN_SIZE) {
 		u32 insn = get_unaligned_le32(code + at);
 
 		if (cs_etm_a64__is_udf(insn)) {
-			range->size += at;
+			end->size += at;
 			return false;
 		}
 		if (cs_etm_a64__may_be_waypoint(insn) &&
-		    cs_etm_a64__classify(insn, label->wfx, &waypoint)) {
+		    cs_etm_a64__classify(insn, info->wfx, &waypoint)) {
 			bool is_branch = waypoint.branch != CS_ETM_BRANCH_NONE;
 
-			range->size += at + CS_ETM_A64_INSN_SIZE;
-			range->branch = waypoint.branch;
-			range->flags = waypoint.flags | (is_branch ? CS_ETM_RANGE_TAKEN : 0);
-			label->offset = is_branch ? waypoint.offset : CS_ETM_A64_INSN_SIZE;
-			label->has_waypoint = true;
+			end->size += at + CS_ETM_A64_INSN_SIZE;
+			end->branch = waypoint.branch;
+			end->flags = waypoint.flags;
+			info->distance = is_branch ? waypoint.offset : CS_ETM_A64_INSN_SIZE;
+			info->has_waypoint = true;
 			return false;
 		}
 	}
-	range->size += len;
+	end->size += len;
 	return true;
 }
 
-static void block__read(struct cs_etm_block *block, struct block_label *label,
+static u64 block__image_offset(const struct cs_etm_block *block, const struct block_info *info)
+{
+	return (u64)info->high << 32 | block->offset;
+}
+
+static void block__read(struct cs_etm_block *block, struct block_info *info,
 			struct cs_etm_code *code, const struct cs_etm_image *image)
 {
-	struct cs_etm_range *range = &block->range;
-	size_t limit = min_t(u64, image->end - range->start, CS_ETM_RANGE_MAX_SIZE);
+	struct cs_etm_block_end *end = &block->end[0];
+	u64 addr = image->start + block__image_offset(block, info);
+	size_t limit = min_t(u64, image->end - addr, CS_ETM_RANGE_MAX_SIZE);
 	u8 buf[READ_SIZE];
 
-	while (range->size < limit) {
-		size_t len = code->read(code, image, range->start + range->size, buf,
-					min(limit - range->size, sizeof(buf)));
+	while (end->size < limit) {
+		size_t len = code->read(code, image, addr + end->size, buf,
+					min(limit - end->size, sizeof(buf)));
 
 		len -= len % CS_ETM_A64_INSN_SIZE;
-		if (!len || !block__extend(block, label, buf, len))
+		if (!len || !block__extend(block, info, buf, len))
 			break;
 	}
-	range->insns = range->size / CS_ETM_A64_INSN_SIZE;
+
+	block->insns = end->size / CS_ETM_A64_INSN_SIZE;
+	block->end[1] = *end;
+	if (end->branch != CS_ETM_BRANCH_NONE)
+		block->end[1].flags |= CS_ETM_RANGE_TAKEN;
 }
 
-static u32 *cache__bucket(struct cs_etm_block_cache *cache, u32 image_id, u64 addr)
+static u32 *cache__bucket(struct cs_etm_block_cache *cache, u32 image_id, u64 offset)
 {
 	/* The code of one page gets neighbouring buckets, and so few cache lines. */
-	u32 base = hash_64(image_id ^ addr >> 12 << 24, 32);
+	u32 base = hash_64(image_id ^ offset >> 12 << 24, 32);
 
-	return &cache->buckets[(base + addr / 16) & (cache->nr_buckets - 1)];
+	return &cache->buckets[(base + offset / 16) & (cache->nr_buckets - 1)];
 }
 
-static void cache__file(struct cs_etm_block_cache *cache, u32 i)
+static void cache__index(struct cs_etm_block_cache *cache, u32 i)
 {
-	u32 *bucket = cache__bucket(cache, cache->labels[i].image_id, cache->blocks[i].range.start);
+	struct block_info *info = &cache->infos[i];
+	u32 *bucket = cache__bucket(cache, info->image_id,
+				    block__image_offset(&cache->blocks[i], info));
 
-	cache->labels[i].chain = *bucket;
+	info->chain = *bucket;
 	*bucket = i;
 }
 
-static void cache__reindex(struct cs_etm_block_cache *cache)
+static void cache__grow_index(struct cs_etm_block_cache *cache)
 {
-	cache->nr_buckets = MAX_BUCKETS;
-	memset(cache->buckets, 0, sizeof(cache->buckets));
+	memset(cache->buckets, 0, cache->nr_buckets * sizeof(*cache->buckets));
+	cache->nr_buckets *= 2;
 	for (u32 i = 1; i <= cache->last; i++)
-		cache__file(cache, i);
+		cache__index(cache, i);
+}
+
+/* Take the images of the blocks from index @first on for live. */
+static void cache__mark_live(struct cs_etm_block_cache *cache, u32 first)
+{
+	for (u32 i = first; i <= cache->last; i++)
+		__set_bit(cache->infos[i].image_id % NR_IMAGE_BITS, cache->live_images);
+}
+
+/*
+ * Code that was patched or unmapped leaves its blocks behind, so a full cache
+ * does not always mean a large program. An image counts as live if it is among
+ * the last to have gained blocks, or has come back since the cache was emptied.
+ */
+static bool cache__is_mostly_live(struct cs_etm_block_cache *cache)
+{
+	u32 nr_live = 0;
+
+	cache__mark_live(cache, cache->last - cache->last / 8);
+	for (u32 i = 1; i <= cache->last; i++)
+		nr_live += test_bit(cache->infos[i].image_id % NR_IMAGE_BITS, cache->live_images);
+	return nr_live > cache->last / 2;
+}
+
+static void cache__empty(struct cs_etm_block_cache *cache)
+{
+	bitmap_zero(cache->live_images, NR_IMAGE_BITS);
+	cache__mark_live(cache, 1);
+
+	cache->last = 0;
+	cache->generation++;
+	memset(cache->buckets, 0, cache->nr_buckets * sizeof(*cache->buckets));
+	memset(cache->shortcuts[0], 0, shortcuts_size(cache->nr_buckets));
+	memset(cache->shortcuts[1], 0, shortcuts_size(cache->nr_buckets));
+}
+
+static void cache__make_room(struct cs_etm_block_cache *cache)
+{
+	if (cs_etm_block_cache__is_full(cache)) {
+		if (cache->limit < cache->reserved && cache__is_mostly_live(cache))
+			cache->limit *= 2;
+		else
+			cache__empty(cache);
+	}
+	if (cache->last == cache->nr_buckets)
+		cache__grow_index(cache);
 }
 
 struct cs_etm_block *cs_etm_block_cache__get(struct cs_etm_block_cache *cache,
 					     struct cs_etm_code *code,
 					     const struct cs_etm_image *image, u64 addr, bool wfx)
 {
+	u64 offset = addr - image->start;
 	u32 i;
 
-	for (i = *cache__bucket(cache, image->id, addr); i; i = cache->labels[i].chain) {
-		if (cache->blocks[i].range.start == addr &&
-		    cache->labels[i].image_id == image->id && cache->labels[i].wfx == wfx)
+	for (i = *cache__bucket(cache, image->id, offset); i; i = cache->infos[i].chain) {
+		if (block__image_offset(&cache->blocks[i], &cache->infos[i]) == offset &&
+		    cache->infos[i].image_id == image->id && cache->infos[i].wfx == wfx)
 			return &cache->blocks[i];
 	}
 
-	if (cache__is_full(cache)) {
-		cache->last = 0;
-		cache->generation++;
-		memset(cache->shortcuts, 0, sizeof(cache->shortcuts));
-		cache__reindex(cache);
-	} else if (cache->last > cache->nr_buckets && cache->nr_buckets < MAX_BUCKETS) {
-		cache__reindex(cache);
-	}
-
+	cache__make_room(cache);
 	i = ++cache->last;
-	cache->blocks[i] = (struct cs_etm_block){ .range.start = addr };
-	cache->labels[i] = (struct block_label){ .image_id = image->id, .wfx = wfx };
-	cache__file(cache, i);
-	block__read(&cache->blocks[i], &cache->labels[i], code, image);
+	cache->blocks[i] = (struct cs_etm_block){ .offset = offset };
+	cache->infos[i] = (struct block_info){
+		.image_id = image->id, .high = offset >> 32, .wfx = wfx,
+	};
+	cache__index(cache, i);
+	block__read(&cache->blocks[i], &cache->infos[i], code, image);
 	return &cache->blocks[i];
 }
 
-static const struct block_label *cache__label(const struct cs_etm_block_cache *cache,
-					      const struct cs_etm_block *block)
+static const struct block_info *cache__info(const struct cs_etm_block_cache *cache,
+					    const struct cs_etm_block *block)
 {
-	return &cache->labels[block - cache->blocks];
+	return &cache->infos[block - cache->blocks];
 }
 
 bool cs_etm_block_cache__has_waypoint(const struct cs_etm_block_cache *cache,
 				      const struct cs_etm_block *block)
 {
-	return cache__label(cache, block)->has_waypoint;
+	return cache__info(cache, block)->has_waypoint;
 }
 
 u64 cs_etm_block_cache__target(const struct cs_etm_block_cache *cache,
 			       const struct cs_etm_block *block)
 {
-	return block->range.start + block->range.size - CS_ETM_A64_INSN_SIZE +
-	       cache__label(cache, block)->offset;
+	return (u64)block->offset + cs_etm_block__size(block) - CS_ETM_A64_INSN_SIZE +
+	       cache__info(cache, block)->distance;
 }
 
 struct cs_etm_block *cs_etm_block_cache__link(struct cs_etm_block_cache *cache,
@@ -203,18 +315,24 @@ struct cs_etm_block *cs_etm_block_cache__link(struct cs_etm_block_cache *cache,
 					      const struct cs_etm_image *image,
 					      struct cs_etm_block *block, bool taken)
 {
-	const struct cs_etm_range *range = &block->range;
-	u64 addr = taken ? cs_etm_block_cache__target(cache, block) : range->start + range->size;
+	const struct cs_etm_block_end *end = &block->end[0];
+	const struct block_info *info = cache__info(cache, block);
+	u64 offset = taken ? cs_etm_block_cache__target(cache, block) :
+			     (u64)block->offset + end->size;
 	struct cs_etm_block *next;
 
-	if (range->flags & CS_ETM_RANGE_INDIRECT)
+	if (end->flags & CS_ETM_RANGE_INDIRECT)
 		return NULL;
-	if (!taken && !(range->flags & CS_ETM_RANGE_CONDITIONAL))
+	if (!taken && !(end->flags & CS_ETM_RANGE_CONDITIONAL))
 		return NULL;
-	if (addr < image->start || addr >= image->end || cache__is_full(cache))
+	if (offset >> 32)
 		return NULL;
 
-	next = cs_etm_block_cache__get(cache, code, image, addr, cache__label(cache, block)->wfx);
+	offset |= (u64)info->high << 32;
+	if (offset >= image->end - image->start || cs_etm_block_cache__is_full(cache))
+		return NULL;
+
+	next = cs_etm_block_cache__get(cache, code, image, image->start + offset, info->wfx);
 	if (cs_etm_block_cache__has_waypoint(cache, next))
 		block->next[taken] = next;
 	return block->next[taken];

@@ -1,59 +1,90 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A64 code, read and classified once. Blocks are filed under their image's ID,
- * which changes when the code does, and link only to blocks of the same image.
- * So nothing here can go stale, and all streams can share one cache.
+ * A64 code, read and classified once. A block is filed under its image's ID and
+ * its offset in that image, and links only to blocks of the same image. An ID
+ * changes when the code does, so nothing here can go stale. All the processes
+ * and trace units that one thread decodes can share one cache.
  */
 #ifndef __PERF_CS_ETM_BLOCK_CACHE_H
 #define __PERF_CS_ETM_BLOCK_CACHE_H
 
 #include "../base/code.h"
 
-/* With its indexes, a full cache takes 12 MiB. */
+/* A cache with this many blocks grows, unless most of them belong to code that no longer runs. */
 #define CS_ETM_BLOCK_CACHE_BLOCKS	(256 * 1024)
+
+/* The last fields of a struct cs_etm_range, laid out alike so that they are copied as one. */
+struct cs_etm_block_end {
+	u16 size;
+	u8 branch;
+	u8 flags;
+};
 
 /**
  * struct cs_etm_block - the instructions from some address up to a waypoint
- * @range: ready to copy. Its @insns counts this block alone, and a branch is
- *	   marked as taken.
  * @next: the blocks that follow if the waypoint is not taken, and if it is.
  *	  NULL until cs_etm_block_cache__link() has been able to say.
+ * @offset: where the block starts, from the block's base. That is the start of the
+ *	    image, or in a huge one such as kcore, of the 4 GiB that hold the block.
+ *	    Linked blocks have the same base.
+ * @insns: how many instructions it has
+ * @end: how the range ends in each case. The two differ only in CS_ETM_RANGE_TAKEN.
  */
 struct cs_etm_block {
-	struct cs_etm_range range;
 	struct cs_etm_block *next[2];
+	u32 offset;
+	u32 insns;
+	struct cs_etm_block_end end[2];
 };
 
-#define CS_ETM_NR_SHORTCUTS	8192
+static inline u32 cs_etm_block__size(const struct cs_etm_block *block)
+{
+	return block->end[0].size;
+}
 
-/* A block with a waypoint, by its address, its image and its index. An unused one is all zeros. */
+static inline bool cs_etm_block__is_indirect(const struct cs_etm_block *block)
+{
+	return block->end[0].flags & CS_ETM_RANGE_INDIRECT;
+}
+
+/**
+ * struct cs_etm_shortcut - a quick way to a block that has a waypoint
+ * @offset: where the block starts in its image
+ * @image_id: the ID of that image, or 0 if the shortcut is unused
+ * @index: the position of the block in cs_etm_block_cache__blocks()
+ */
 struct cs_etm_shortcut {
-	u64 addr;
+	u64 offset;
 	u32 image_id;
 	u32 index;
 };
 
 struct cs_etm_block_cache;
 
-/* Memory is touched only as blocks are added. */
+/* Memory is touched only as blocks are added. Returns NULL if it is short. */
 struct cs_etm_block_cache *cs_etm_block_cache__new(void);
 void cs_etm_block_cache__delete(struct cs_etm_block_cache *cache);
 
 /*
- * The block at @addr, which @image contains. A full cache is emptied first,
- * and that ends the life of every other block.
+ * The block at @addr, which @image contains. To make room for it the cache may
+ * be emptied, and that ends the life of every other block.
  */
 struct cs_etm_block *cs_etm_block_cache__get(struct cs_etm_block_cache *cache,
 					     struct cs_etm_code *code,
 					     const struct cs_etm_image *image, u64 addr, bool wfx);
 
+/* Whether the next new block may empty the cache. */
+bool cs_etm_block_cache__is_full(const struct cs_etm_block_cache *cache);
+
 /*
- * A table of CS_ETM_NR_SHORTCUTS for all the walkers that agree on @wfx, to use
- * as they see fit. It is emptied along with the cache.
+ * A table for all the walkers that agree on @wfx, to use as they see fit. It
+ * grows with the cache but never moves, and is emptied along with the cache.
  */
 struct cs_etm_shortcut *cs_etm_block_cache__shortcuts(struct cs_etm_block_cache *cache, bool wfx);
+/* The present length of that table, which is a power of two. */
+u32 cs_etm_block_cache__nr_shortcuts(const struct cs_etm_block_cache *cache);
 
-/* The array that holds all the blocks. */
+/* The array that holds all the blocks. It never moves. */
 struct cs_etm_block *cs_etm_block_cache__blocks(struct cs_etm_block_cache *cache);
 
 /* How often the cache has been emptied. */
@@ -66,7 +97,10 @@ u64 cs_etm_block_cache__generation(const struct cs_etm_block_cache *cache);
 bool cs_etm_block_cache__has_waypoint(const struct cs_etm_block_cache *cache,
 				      const struct cs_etm_block *block);
 
-/* Where @block leads if its waypoint is taken and is not an indirect branch. */
+/*
+ * Where @block leads if its waypoint is taken and is not an indirect branch.
+ * That is an offset from the block's base, and may lie outside the image.
+ */
 u64 cs_etm_block_cache__target(const struct cs_etm_block_cache *cache,
 			       const struct cs_etm_block *block);
 

@@ -181,9 +181,9 @@ static int follower__pass(struct cs_etm_follower *follower, struct cs_etm_run *r
 	return follower__emit(follower, run);
 }
 
-static int follower__atoms(struct cs_etm_follower *follower, struct cs_etm_sprint *sprint)
+static int follower__atoms(struct cs_etm_follower *follower, struct cs_etm_cursor *cursor)
 {
-	for (; sprint->atoms != CS_ETM_NO_ATOMS; sprint->atoms >>= 1) {
+	for (; cursor->atoms != CS_ETM_NO_ATOMS; cursor->atoms >>= 1) {
 		int err = follower__locate(follower);
 		struct cs_etm_walker *native;
 		struct cs_etm_run run;
@@ -193,18 +193,18 @@ static int follower__atoms(struct cs_etm_follower *follower, struct cs_etm_sprin
 
 		native = cs_etm_walkers__native(follower->walkers, follower->aarch32);
 		if (native && !follower->after_info) {
-			sprint->pc = follower->pc;
-			cs_etm_walker__sprint(native, sprint);
-			follower->pc = sprint->pc;
-			if (sprint->atoms == CS_ETM_NO_ATOMS)
+			cursor->pc = follower->pc;
+			cs_etm_walker__fast_path(native, cursor);
+			follower->pc = cursor->pc;
+			if (cursor->atoms == CS_ETM_NO_ATOMS)
 				break;
 			/* The return stack can hold the link of a T32 call. */
 			if (follower->pc & 3)
 				return -EBADMSG;
 		}
 
-		err = follower__next(follower, sprint->atoms & 1, &run) ?:
-		      follower__pass(follower, &run, sprint->atoms & 1);
+		err = follower__next(follower, cursor->atoms & 1, &run) ?:
+		      follower__pass(follower, &run, cursor->atoms & 1);
 		if (err)
 			return err;
 	}
@@ -357,7 +357,7 @@ int cs_etm_follower__packet(struct cs_etm_follower *follower, const struct cs_et
 
 	switch ((int)packet->type) {
 	case CS_ETM_PACKET_ATOMS: {
-		struct cs_etm_sprint sprint = {
+		struct cs_etm_cursor cursor = {
 			.atoms	 = packet->atoms,
 			.data	 = *data,
 			.end	 = end,
@@ -365,9 +365,9 @@ int cs_etm_follower__packet(struct cs_etm_follower *follower, const struct cs_et
 			.returns = follower->uses_returns ? &follower->returns : NULL,
 			.batch	 = batch,
 		};
-		int err = follower__atoms(follower, &sprint);
+		int err = follower__atoms(follower, &cursor);
 
-		*data = sprint.data;
+		*data = cursor.data;
 		return err;
 	}
 	case CS_ETM_PACKET_PLACE:

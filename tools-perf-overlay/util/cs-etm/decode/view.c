@@ -17,8 +17,9 @@ static void view__open(struct cs_etm_view *view, struct cs_etm_space *space,
 	space->context = *context;
 	space->tag = ++view->last_tag;
 	space->nr_found = 0;
+	/* No ID is ever looked for at the index before its own, not even 0. */
 	for (unsigned int i = 0; i < CS_ETM_VIEW_IDS; i++)
-		space->ids[i] = i + 1;
+		space->by_id[i].id = i + 1;
 	view->space = space;
 }
 
@@ -62,32 +63,41 @@ static bool image__contains(const struct cs_etm_image *image, u64 addr)
 	return addr >= image->start && addr < image->end;
 }
 
-static const struct cs_etm_image *view__find(struct cs_etm_view *view, u64 addr)
+static const struct cs_etm_image *space__use(struct cs_etm_space *space,
+					     const struct cs_etm_image *image)
+{
+	space->by_id[image->id % CS_ETM_VIEW_IDS] =
+		(struct cs_etm_image_start){ .start = image->start, .id = image->id };
+	return image;
+}
+
+const struct cs_etm_image *cs_etm_view__known_image(struct cs_etm_view *view, u64 addr)
 {
 	struct cs_etm_space *space = view->space;
 	unsigned int nr = min_t(u64, space->nr_found, CS_ETM_VIEW_IMAGES);
-	struct cs_etm_image found, *slot;
 
 	for (unsigned int i = 0; i < nr; i++) {
 		if (image__contains(&space->images[i], addr))
-			return &space->images[i];
+			return space__use(space, &space->images[i]);
 	}
+	return NULL;
+}
+
+const struct cs_etm_image *cs_etm_view__image(struct cs_etm_view *view, u64 addr)
+{
+	const struct cs_etm_image *known = cs_etm_view__known_image(view, addr);
+	struct cs_etm_space *space = view->space;
+	struct cs_etm_image found, *slot;
+
+	if (known)
+		return known;
 	if (!view->code->find(view->code, &space->context, addr, &found) ||
 	    !image__contains(&found, addr))
 		return NULL;
 
 	slot = &space->images[space->nr_found++ % CS_ETM_VIEW_IMAGES];
 	*slot = found;
-	return slot;
-}
-
-const struct cs_etm_image *cs_etm_view__image(struct cs_etm_view *view, u64 addr)
-{
-	const struct cs_etm_image *image = view__find(view, addr);
-
-	if (image)
-		view->space->ids[image->id % CS_ETM_VIEW_IDS] = image->id;
-	return image;
+	return space__use(space, slot);
 }
 
 size_t cs_etm_view__read(struct cs_etm_view *view, u64 addr, u8 *buf, size_t len)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/build_bug.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "walk.h"
 
@@ -15,9 +17,11 @@ struct cs_etm_walker {
 	 * the atoms before it to be followed.
 	 */
 	struct cs_etm_shortcut *shortcuts;
+	u32 shortcut_mask;
 	struct cs_etm_block *blocks;
-	/* Where the last sprint stopped, which is most often where the next one starts. */
+	/* Where the fast path last stopped, which is most often where it next starts. */
 	struct cs_etm_block *stop;
+	u64 stop_pc;
 	u64 stop_tag;
 	u64 stop_generation;
 };
@@ -45,33 +49,79 @@ void cs_etm_walker__delete(struct cs_etm_walker *walker)
 
 static struct cs_etm_shortcut *walker__shortcut(const struct cs_etm_walker *walker, u64 pc)
 {
-	return &walker->shortcuts[(pc >> 2 ^ pc >> 15) % CS_ETM_NR_SHORTCUTS];
+	/* The higher bits spread out functions, whose addresses are aligned. */
+	return &walker->shortcuts[(pc >> 2 ^ pc >> 15 ^ pc >> 20) & walker->shortcut_mask];
 }
 
-/* The block at @pc, if there is a shortcut to it. */
-static __always_inline struct cs_etm_block *walker__recall(const struct cs_etm_walker *walker,
-							   const struct cs_etm_space *space, u64 pc)
+/* The block at @pc, which @image contains. It gets a shortcut if it has a waypoint. */
+static struct cs_etm_block *walker__get(struct cs_etm_walker *walker,
+					const struct cs_etm_image *image, u64 pc)
 {
-	const struct cs_etm_shortcut *shortcut = walker__shortcut(walker, pc);
+	struct cs_etm_block *block;
 
-	if (likely(shortcut->addr == pc && cs_etm_space__has(space, shortcut->image_id)))
-		return &walker->blocks[shortcut->index];
-	return NULL;
+	block = cs_etm_block_cache__get(walker->cache, walker->view->code, image, pc, walker->wfx);
+	if (cs_etm_block_cache__has_waypoint(walker->cache, block)) {
+		walker->shortcut_mask = cs_etm_block_cache__nr_shortcuts(walker->cache) - 1;
+		*walker__shortcut(walker, pc) = (struct cs_etm_shortcut){
+			.offset = pc - image->start,
+			.image_id = image->id,
+			.index = block - walker->blocks,
+		};
+	}
+	return block;
 }
 
-/* NULL if there is no image at @pc. */
+/* The block at @pc, or NULL if there is no image there. This may empty the cache. */
 static struct cs_etm_block *walker__find(struct cs_etm_walker *walker, u64 pc)
 {
 	const struct cs_etm_image *image = cs_etm_view__image(walker->view, pc);
-	struct cs_etm_block *block;
+
+	return image ? walker__get(walker, image, pc) : NULL;
+}
+
+/* Link @block, whose base is at @base, to the block that comes after it. */
+static noinline struct cs_etm_block *walker__link(struct cs_etm_walker *walker, u64 base,
+						  struct cs_etm_block *block, bool taken)
+{
+	const struct cs_etm_image *image = cs_etm_view__image(walker->view, base + block->offset);
 
 	if (!image)
 		return NULL;
-	block = cs_etm_block_cache__get(walker->cache, walker->view->code, image, pc, walker->wfx);
-	if (cs_etm_block_cache__has_waypoint(walker->cache, block))
-		*walker__shortcut(walker, pc) = (struct cs_etm_shortcut){
-			.addr = pc, .image_id = image->id, .index = block - walker->blocks,
-		};
+	return cs_etm_block_cache__link(walker->cache, walker->view->code, image, block, taken);
+}
+
+/*
+ * The block at @pc, if it has a waypoint. A branch may leave the traced code, so
+ * this looks for no new image, which could complain of a missing file. Nor does
+ * it ever empty the cache.
+ */
+static noinline struct cs_etm_block *walker__find_target(struct cs_etm_walker *walker, u64 pc)
+{
+	const struct cs_etm_image *image = cs_etm_view__known_image(walker->view, pc);
+	struct cs_etm_block *block;
+
+	/* The return stack can hold the link of a T32 call, which is odd. */
+	if (!image || pc % 4 || cs_etm_block_cache__is_full(walker->cache))
+		return NULL;
+	block = walker__get(walker, image, pc);
+	return cs_etm_block_cache__has_waypoint(walker->cache, block) ? block : NULL;
+}
+
+/* The same, but quick if there is a shortcut. Sets *@base to the block's base, or to @pc. */
+static __always_inline struct cs_etm_block *walker__target(struct cs_etm_walker *walker,
+							   const struct cs_etm_space *space,
+							   u64 pc, u64 *base)
+{
+	const struct cs_etm_shortcut *shortcut = walker__shortcut(walker, pc);
+	struct cs_etm_block *block;
+
+	if (likely(cs_etm_space__has(space, shortcut->image_id, pc - shortcut->offset))) {
+		*base = pc - (u32)shortcut->offset;
+		return &walker->blocks[shortcut->index];
+	}
+
+	block = walker__find_target(walker, pc);
+	*base = block ? pc - block->offset : pc;
 	return block;
 }
 
@@ -81,12 +131,15 @@ void cs_etm_walker__next(struct cs_etm_walker *walker, u64 pc, struct cs_etm_run
 
 	*run = (struct cs_etm_run){ .start = pc };
 	do {
+		u64 base;
+
 		pc = cs_etm_run__end(run);
-		block = walker__recall(walker, walker->view->space, pc) ?: walker__find(walker, pc);
-		if (!block || !block->range.size)
+		block = walker__target(walker, walker->view->space, pc, &base) ?:
+			walker__find(walker, pc);
+		if (!block || !cs_etm_block__size(block))
 			return;
-		run->size += block->range.size;
-		run->insns += block->range.insns;
+		run->size += cs_etm_block__size(block);
+		run->insns += block->insns;
 		if (run->size > CS_ETM_RUN_MAX_SIZE) {
 			cs_etm_run__cut(run, walker->view, CS_ETM_RUN_MAX_SIZE, run->insns);
 			return;
@@ -94,134 +147,137 @@ void cs_etm_walker__next(struct cs_etm_walker *walker, u64 pc, struct cs_etm_run
 	} while (!cs_etm_block_cache__has_waypoint(walker->cache, block));
 
 	run->has_waypoint = true;
-	run->branch = block->range.branch;
-	run->flags = block->range.flags & ~CS_ETM_RANGE_TAKEN;
+	run->branch = block->end[0].branch;
+	run->flags = block->end[0].flags;
 	run->has_target = run->branch != CS_ETM_BRANCH_NONE &&
 			  !(run->flags & CS_ETM_RANGE_INDIRECT);
-	run->target = cs_etm_block_cache__target(walker->cache, block);
-}
-
-static noinline struct cs_etm_block *walker__link(struct cs_etm_walker *walker,
-						  struct cs_etm_block *block, bool taken)
-{
-	const struct cs_etm_image *image = cs_etm_view__image(walker->view, block->range.start);
-
-	if (!image)
-		return NULL;
-	return cs_etm_block_cache__link(walker->cache, walker->view->code, image, block, taken);
+	run->target = pc - block->offset + cs_etm_block_cache__target(walker->cache, block);
 }
 
 /* What the inner loop works on, apart from the rest so that it can live in registers. */
-struct stride {
+struct loop {
 	struct cs_etm_walker *walker;
 	const struct cs_etm_space *space;
 	struct cs_etm_return_stack *returns;
-	/* NULL after a branch to @pc, if there is no shortcut to it. */
+	/* The next block to run, or NULL after a branch to code that was not found. */
 	struct cs_etm_block *block;
-	u64 pc;
+	/* The address of the base of @block. With no @block, this is the branch's target. */
+	u64 base;
 	struct cs_etm_range *out;
 	u32 insns;
 	unsigned long atoms;
 };
 
-static __always_inline void stride__advance(struct stride *stride, struct cs_etm_block *next)
+/* Write the range of the current block, and use up its atom. */
+static __always_inline void loop__emit(struct loop *loop)
 {
-	const struct cs_etm_range *range = &stride->block->range;
-	struct cs_etm_range *out = stride->out++;
+	const struct cs_etm_block_end *end = &loop->block->end[loop->atoms & 1];
+	struct cs_etm_range *out = loop->out;
+	u64 start = loop->base + loop->block->offset;
 
-	stride->insns += range->insns;
-	*out = *range;
-	out->insns = stride->insns;
-	out->flags = range->flags & (stride->atoms | ~CS_ETM_RANGE_TAKEN);
-	if (stride->returns && range->branch == CS_ETM_BRANCH_CALL)
-		cs_etm_return_stack__push(stride->returns, range->start + range->size);
-	stride->atoms >>= 1;
-	stride->block = next;
+	static_assert(offsetof(struct cs_etm_range, size) + sizeof(*end) == sizeof(*out));
+	loop->insns += loop->block->insns;
+	out->start = start;
+	out->insns = loop->insns;
+	memcpy((u8 *)out + offsetof(struct cs_etm_range, size), end, sizeof(*end));
+	if (loop->returns && end->branch == CS_ETM_BRANCH_CALL)
+		cs_etm_return_stack__push(loop->returns, start + end->size);
+	loop->atoms >>= 1;
+	loop->out++;
+	/* Hide the pointer's past from the compiler, which would keep two copies of it. */
+	OPTIMIZER_HIDE_VAR(loop->out);
 }
 
-/* Follow an atom that another comes after. False if the sprint ends, before it or after. */
-static __always_inline bool stride__atom(struct stride *stride)
+/* Follow an atom that has no address after it. Returns false if the fast path must stop. */
+static __always_inline bool loop__atom(struct loop *loop)
 {
-	struct cs_etm_block *block = stride->block, *next = block->next[stride->atoms & 1];
+	struct cs_etm_block *block = loop->block, *next = block->next[loop->atoms & 1];
+	u64 target;
 
 	if (likely(next)) {
-		stride__advance(stride, next);
+		loop__emit(loop);
+		loop->block = next;
 		return true;
 	}
 
-	if (!(block->range.flags & CS_ETM_RANGE_INDIRECT)) {
-		next = walker__link(stride->walker, block, stride->atoms & 1);
+	if (!cs_etm_block__is_indirect(block)) {
+		next = walker__link(loop->walker, loop->base, block, loop->atoms & 1);
 		if (!next)
 			return false;
+		loop__emit(loop);
 	} else {
-		if (!stride->returns || block->range.branch == CS_ETM_BRANCH_CALL ||
-		    !(stride->atoms & 1) || !cs_etm_return_stack__pop(stride->returns, &stride->pc))
+		if (!loop->returns || block->end[0].branch == CS_ETM_BRANCH_CALL ||
+		    !(loop->atoms & 1) || !cs_etm_return_stack__pop(loop->returns, &target))
 			return false;
-		next = walker__recall(stride->walker, stride->space, stride->pc);
+		loop__emit(loop);
+		next = walker__target(loop->walker, loop->space, target, &loop->base);
 	}
-	stride__advance(stride, next);
+	loop->block = next;
 	return next;
 }
 
-/* Follow an atom that @address comes after. False if the two do not agree with the code. */
-static __always_inline bool stride__jump(struct stride *stride, u64 address)
+/* Follow an atom that has @address after it. Returns false if they contradict the code. */
+static __always_inline bool loop__jump(struct loop *loop, u64 address)
 {
-	struct cs_etm_block *block = stride->block, *next;
+	struct cs_etm_block *block = loop->block, *next;
 
-	if (likely(block->range.flags & CS_ETM_RANGE_INDIRECT)) {
-		if (!(stride->atoms & 1))
+	if (likely(cs_etm_block__is_indirect(block))) {
+		if (!(loop->atoms & 1))
 			return false;
-		next = walker__recall(stride->walker, stride->space, address);
+		loop__emit(loop);
+		next = walker__target(loop->walker, loop->space, address, &loop->base);
 	} else {
 		/* With branch broadcast, direct branches have an address too. */
-		next = block->next[stride->atoms & 1] ?:
-		       walker__link(stride->walker, block, stride->atoms & 1);
-		if (!next || next->range.start != address)
+		next = block->next[loop->atoms & 1] ?:
+		       walker__link(loop->walker, loop->base, block, loop->atoms & 1);
+		if (!next || loop->base + next->offset != address)
 			return false;
+		loop__emit(loop);
 	}
-	stride->pc = address;
-	stride__advance(stride, next);
+	loop->block = next;
 	return true;
 }
 
 /*
- * The branches here that a CPU cannot predict depend on the trace alone, not on
- * the blocks. So it can recover from them while it is still following links.
+ * Follow atoms and addresses from @data, and return where that stopped. The
+ * branches here that a CPU cannot predict depend on the trace alone, not on the
+ * blocks. So it can recover from them while it is still following links.
  */
-static __always_inline const u8 *stride__run(struct stride *stride, struct cs_etm_parser *parser,
-					     const u8 *data, const u8 *end,
-					     const struct cs_etm_range *full)
+static __always_inline const u8 *loop__run(struct loop *loop, struct cs_etm_parser *parser,
+					   const u8 *data, const u8 *end,
+					   const struct cs_etm_range *full)
 {
 	for (;;) {
 		u64 address;
 		size_t size;
 
-		while (stride->atoms >= CS_ETM_NO_ATOMS << 2) {
-			if (!stride__atom(stride))
+		/* Only the last atom of a packet can have an address after it. */
+		while (loop->atoms >= CS_ETM_NO_ATOMS << 2) {
+			if (!loop__atom(loop))
 				return data;
 		}
 
 		if (data != end && *data >= CS_ETM_HEADER_ATOMS) {
-			if (!stride__atom(stride))
+			if (!loop__atom(loop))
 				return data;
 		} else {
 			size = cs_etm_parser__peek_address(parser, data, end - data, &address);
 			if (unlikely(!size)) {
-				if (!(stride->block->range.flags & CS_ETM_RANGE_INDIRECT))
-					stride__atom(stride);
+				if (!cs_etm_block__is_indirect(loop->block))
+					loop__atom(loop);
 				return data;
 			}
-			if (!stride__jump(stride, address))
+			if (!loop__jump(loop, address))
 				return data;
 			cs_etm_parser__remember(parser, address);
 			data += size;
-			if (!stride->block || data == end || *data < CS_ETM_HEADER_ATOMS)
+			if (!loop->block || data == end || *data < CS_ETM_HEADER_ATOMS)
 				return data;
 		}
 
-		if (unlikely(stride->out > full))
+		if (unlikely(loop->out > full))
 			return data;
-		stride->atoms = cs_etm_packet__atoms[*data++];
+		loop->atoms = cs_etm_packet__atoms[*data++];
 	}
 }
 
@@ -231,61 +287,63 @@ static u32 batch__last_start(const struct cs_etm_batch *batch)
 	return min(batch->max_ranges - CS_ETM_PACKET_MAX_ATOMS, CS_ETM_BATCH_FULL_RANGES - 1);
 }
 
-/* Take a timestamp, and the atoms after it if there are any. False if the sprint ends here. */
-static __always_inline bool sprint__timestamp(struct cs_etm_sprint *sprint)
+/* Take a timestamp, and any atoms after it. Returns false if the fast path must stop. */
+static __always_inline bool cursor__timestamp(struct cs_etm_cursor *cursor)
 {
-	struct cs_etm_batch *batch = sprint->batch;
+	struct cs_etm_batch *batch = cursor->batch;
 	size_t size;
 
 	if (batch->wants_timestamps &&
 	    batch->nr_notes >= min(batch->max_notes, CS_ETM_BATCH_FULL_NOTES))
 		return false;
-	size = cs_etm_parser__take_timestamp(sprint->parser, sprint->data,
-					     sprint->end - sprint->data);
+	size = cs_etm_parser__take_timestamp(cursor->parser, cursor->data,
+					     cursor->end - cursor->data);
 	if (!size)
 		return false;
 
-	sprint->data += size;
+	cursor->data += size;
 	if (batch->wants_timestamps)
 		batch->notes[batch->nr_notes++] = (struct cs_etm_note){
 			.type	  = CS_ETM_NOTE_TIMESTAMP,
 			.position = batch->nr_ranges,
-			.value	  = sprint->parser->timestamp,
+			.value	  = cursor->parser->timestamp,
 		};
 
-	if (sprint->data == sprint->end || *sprint->data < CS_ETM_HEADER_ATOMS ||
+	if (cursor->data == cursor->end || *cursor->data < CS_ETM_HEADER_ATOMS ||
 	    batch->nr_ranges > batch__last_start(batch))
 		return false;
-	sprint->atoms = cs_etm_packet__atoms[*sprint->data++];
+	cursor->atoms = cs_etm_packet__atoms[*cursor->data++];
 	return true;
 }
 
-/* Inlined twice, so that trace with no return stack pays nothing for one. */
-static __always_inline void walker__sprint(struct cs_etm_walker *walker,
-					   struct cs_etm_sprint *sprint, struct cs_etm_block *block,
-					   struct cs_etm_return_stack *returns)
+/* This is inlined twice, so that trace with no return stack pays nothing for one. */
+static __always_inline void walker__fast_path(struct cs_etm_walker *walker,
+					      struct cs_etm_cursor *cursor,
+					      struct cs_etm_block *block,
+					      struct cs_etm_return_stack *returns)
 {
-	struct cs_etm_batch *batch = sprint->batch;
-	struct stride stride = {
+	struct cs_etm_batch *batch = cursor->batch;
+	struct loop loop = {
 		.walker	 = walker,
 		.space	 = walker->view->space,
 		.returns = returns,
 		.block	 = block,
+		.base	 = cursor->pc - block->offset,
 		.out	 = batch->ranges + batch->nr_ranges,
 		.insns	 = cs_etm_batch__insns(batch, batch->nr_ranges),
 	};
 	const struct cs_etm_range *full = batch->ranges + batch__last_start(batch);
 
 	do {
-		stride.atoms = sprint->atoms;
-		sprint->data = stride__run(&stride, sprint->parser, sprint->data, sprint->end,
-					   full);
-		sprint->atoms = stride.atoms;
-		batch->nr_ranges = stride.out - batch->ranges;
-	} while (stride.atoms == CS_ETM_NO_ATOMS && stride.block && sprint__timestamp(sprint));
+		loop.atoms = cursor->atoms;
+		cursor->data = loop__run(&loop, cursor->parser, cursor->data, cursor->end, full);
+		cursor->atoms = loop.atoms;
+		batch->nr_ranges = loop.out - batch->ranges;
+	} while (loop.atoms == CS_ETM_NO_ATOMS && loop.block && cursor__timestamp(cursor));
 
-	sprint->pc = stride.block ? stride.block->range.start : stride.pc;
-	walker->stop = stride.block;
+	cursor->pc = loop.base + (loop.block ? loop.block->offset : 0);
+	walker->stop = loop.block;
+	walker->stop_pc = cursor->pc;
 }
 
 /* The block at @pc, if it has a waypoint. */
@@ -293,34 +351,35 @@ static struct cs_etm_block *walker__start(struct cs_etm_walker *walker, u64 pc)
 {
 	const struct cs_etm_space *space = walker->view->space;
 	struct cs_etm_block *block;
+	u64 base;
 
-	/* Any stream may have emptied the cache since. */
-	if (walker->stop && walker->stop_tag == space->tag &&
-	    walker->stop_generation == cs_etm_block_cache__generation(walker->cache) &&
-	    walker->stop->range.start == pc)
+	/* The walker of another trace unit may have emptied the cache since. */
+	if (walker->stop && walker->stop_pc == pc && walker->stop_tag == space->tag &&
+	    walker->stop_generation == cs_etm_block_cache__generation(walker->cache))
 		return walker->stop;
 
-	block = walker__recall(walker, space, pc);
+	block = walker__target(walker, space, pc, &base);
 	if (!block) {
 		block = walker__find(walker, pc);
 		if (block && !cs_etm_block_cache__has_waypoint(walker->cache, block))
 			block = NULL;
 	}
 	walker->stop = block;
+	walker->stop_pc = pc;
 	walker->stop_tag = space->tag;
 	walker->stop_generation = cs_etm_block_cache__generation(walker->cache);
 	return block;
 }
 
-void cs_etm_walker__sprint(struct cs_etm_walker *walker, struct cs_etm_sprint *sprint)
+void cs_etm_walker__fast_path(struct cs_etm_walker *walker, struct cs_etm_cursor *cursor)
 {
-	struct cs_etm_block *block = walker__start(walker, sprint->pc);
+	struct cs_etm_block *block = walker__start(walker, cursor->pc);
 
-	if (!block || cs_etm_batch__reserve(sprint->batch, CS_ETM_PACKET_MAX_ATOMS))
+	if (!block || cs_etm_batch__reserve(cursor->batch, CS_ETM_PACKET_MAX_ATOMS))
 		return;
 
-	if (sprint->returns)
-		walker__sprint(walker, sprint, block, sprint->returns);
+	if (cursor->returns)
+		walker__fast_path(walker, cursor, block, cursor->returns);
 	else
-		walker__sprint(walker, sprint, block, NULL);
+		walker__fast_path(walker, cursor, block, NULL);
 }

@@ -9,7 +9,7 @@
 #include "run.h"
 
 /**
- * struct cs_etm_sprint - the state that cs_etm_walker__sprint() advances
+ * struct cs_etm_cursor - a position in the trace and the code, which the fast path advances
  * @pc: the next instruction
  * @atoms: those of the last packet that are still to be followed
  * @data: the packets after that one
@@ -18,7 +18,7 @@
  * @returns: NULL if the trace unit uses no return stack
  * @batch: takes the ranges
  */
-struct cs_etm_sprint {
+struct cs_etm_cursor {
 	u64 pc;
 	u32 atoms;
 	const u8 *data;
@@ -39,10 +39,11 @@ void cs_etm_walker__delete(struct cs_etm_walker *walker);
 void cs_etm_walker__next(struct cs_etm_walker *walker, u64 pc, struct cs_etm_run *run);
 
 /*
- * The fast path. Follows the atoms, of which there must be some, and then
- * whatever atoms, addresses and timestamps come next. It stops before the first
- * atom or packet that is in any way unusual, so it never has a fault to report.
+ * Follow the atoms of @cursor, of which there must be some, and then whatever
+ * atoms, addresses and timestamps come next, until the batch is full. This stops
+ * before the first atom or packet that is in any way unusual, so it never has a
+ * fault to report.
  */
-void cs_etm_walker__sprint(struct cs_etm_walker *walker, struct cs_etm_sprint *sprint);
+void cs_etm_walker__fast_path(struct cs_etm_walker *walker, struct cs_etm_cursor *cursor);
 
 #endif /* __PERF_CS_ETM_WALK_H */
