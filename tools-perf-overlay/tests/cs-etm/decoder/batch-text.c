@@ -41,6 +41,8 @@ static void add_note(struct strbuf *text, const struct cs_etm_note *note)
 		strbuf_addf(text, " %x", note->number);
 	if (note->value)
 		strbuf_addf(text, " %" PRIx64, note->value);
+	if (note->spans_gap)
+		strbuf_addstr(text, " with gap");
 }
 
 void batch_text__add(struct strbuf *text, const struct cs_etm_batch *batch)

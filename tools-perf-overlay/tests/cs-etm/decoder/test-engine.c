@@ -146,6 +146,9 @@ EXPECT_CASE(contexts)
 	     TAKEN, CONTEXT_ID(2), TAKEN, SHORT(0), CONTEXT_ID(3), TAKEN);
 	FROM(ete, 0x1000, "el0 id=2, el1 id=2, overflow, " RECOVERED,
 	     CONTEXT_ID(2), 0x81, 0x31, OVERFLOW, GOOD);
+	/* The trace unit is set up again, and no longer traces context IDs. */
+	FROM(ete, 0x1000, "el0 id=2, on 1000, el0, 1000-1008 jump",
+	     CONTEXT_ID(2), SYNC, TRACE_ON, AT(0x1000), TAKEN);
 	/* With no context there is no telling whose code it is. */
 	expect_trace(__LINE__, &ete, "el0, 1010-1014 jump",
 		     BYTES(SYNC, ADDRESS(0x1000), TAKEN, 0x81, 0x30, TAKEN, SHORT(0x10), TAKEN));
@@ -189,6 +192,38 @@ EXPECT_CASE(notes)
 		     BYTES(TAKEN, 0x70, TAKEN, ALIGN_SYNC, 0x01, 0x01, 0x40));
 	FROM(ete, 0x1000, "1000-1008 jump, 1000-1008 no jump, el0, 1008-100c jump",
 	     TAKEN, SYNC, NOT_TAKEN, AT(0x1008), TAKEN);
+}
+
+EXPECT_CASE(sync_while_off)
+{
+	/* Each sync point says where the CPU is, and none of them is where the return went. */
+	FROM(ete, 0x101c, "101c-1020 return, on, " RECOVERED,
+	     TAKEN, SYNC, ADDRESS(0x7000), SYNC, ADDRESS(0x7100), TRACE_ON, AT(0x1010), TAKEN);
+	/* Tracing stopped at a known address, and restarts by way of address 0. */
+	FROM(ete, 0x1010, "1010-1014 jump, on 1000, " RECOVERED,
+	     TAKEN, SYNC, ADDRESS(0), TRACE_ON, AT(0x1010), TAKEN);
+	/* The exception's vector is given, though its handler is not traced. */
+	FROM(ete, 0x1014, "exception e 1014, el1, on 7000, " RECOVERED,
+	     IRQ, SHORT(0x14), AT_EL(1, 0x7000), SYNC, ADDRESS(0), TRACE_ON, AT(0x1010), TAKEN);
+	FROM(ete, 0x1010, "1010-1014 jump", TAKEN, SYNC, ADDRESS(0x7000));
+
+	/* A context or a P0 element shows that tracing was on, so the address counts. */
+	FROM(ete, 0x101c, "101c-1020 return, " RECOVERED,
+	     TAKEN, SYNC, ADDRESS(0x1010), 0x81, 0x30, TAKEN);
+	FROM(ete, 0x101c, "101c-1020 return, 1014-1018, exception e 1018",
+	     TAKEN, SYNC, ADDRESS(0x1014), IRQ, SHORT(0x18));
+	FROM(ete, 0x1000, "1000-1008 jump, bad, 1010-1014 jump",
+	     TAKEN, SYNC, ADDRESS(0x1010), TAKEN);
+}
+
+EXPECT_CASE(cycles_across_gaps)
+{
+	FROM(ete, 0x1000,
+	     "1000-1008 jump, cycles 3, on 1000, " RECOVERED ", cycles 2 with gap, cycles 1",
+	     TAKEN, 0x13, TRACE_ON, AT(0x1010), TAKEN, 0x12, 0x11);
+	/* The count across the gap is unknown, so the next one is sound. */
+	FROM(ete, 0x1000, "on 1000, " RECOVERED ", cycles 1",
+	     TRACE_ON, AT(0x1010), TAKEN, 0x0f, 0x11);
 }
 
 EXPECT_CASE(sources)
@@ -441,6 +476,8 @@ static struct test_case tests__cs_etm_engine[] = {
 	TEST_CASE("Contexts", contexts),
 	TEST_CASE("One image at several addresses", shared_images),
 	TEST_CASE("Notes and periodic sync", notes),
+	TEST_CASE("Sync points while tracing is off", sync_while_off),
+	TEST_CASE("Cycles across a gap", cycles_across_gaps),
 	TEST_CASE("Source addresses", sources),
 	TEST_CASE("Q elements", q_elements),
 	TEST_CASE("Speculation", speculation),

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What a decoder makes of trace bytes. Nearly everything is a range, so ranges
- * have an array to themselves that later stages can search or skip in bulk.
+ * have an array to themselves that a consumer can search or skip in bulk.
  * Whatever else happened is a note that points between two ranges.
  */
 #ifndef __PERF_CS_ETM_BATCH_H
@@ -63,7 +63,7 @@ struct cs_etm_range {
 
 #define CS_ETM_EL_UNKNOWN	0xff
 
-/* An ID stays valid until the trace replaces it, or sync is lost. */
+/* An ID stays valid until the trace replaces it, a sync point lacks it, or sync is lost. */
 struct cs_etm_context {
 	u32 context_id;
 	u32 vmid;
@@ -83,7 +83,11 @@ enum cs_etm_note_type {
 	 * the preferred return address, if @has_address.
 	 */
 	CS_ETM_NOTE_EXCEPTION,
-	/* @value cycles passed between the last such note and this one. */
+	/*
+	 * @value cycles passed between the last such note and this one. With
+	 * @spans_gap, an unknown share of them went to code that was not traced,
+	 * so they tell the time but are not the cost of any range.
+	 */
 	CS_ETM_NOTE_CYCLES,
 	/* The time is @value. ETMv4 and ETE give this only if the batch wants it. */
 	CS_ETM_NOTE_TIMESTAMP,
@@ -112,6 +116,7 @@ struct cs_etm_note {
 	struct cs_etm_context context;
 	u16 number;
 	bool has_address;
+	bool spans_gap;
 };
 
 /*
@@ -155,7 +160,7 @@ int cs_etm_batch__reserve(struct cs_etm_batch *batch, u32 nr);
 int cs_etm_batch__add_range(struct cs_etm_batch *batch, struct cs_etm_range range);
 /* Append @note after the ranges so far. Fails with -ENOMEM. */
 int cs_etm_batch__add_note(struct cs_etm_batch *batch, const struct cs_etm_note *note);
-/* The same, for a note that has no more than a value. */
+/* Append a note that has no more than a value. Fails with -ENOMEM. */
 int cs_etm_batch__note(struct cs_etm_batch *batch, enum cs_etm_note_type type, u64 value);
 void cs_etm_batch__exit(struct cs_etm_batch *batch);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* PERF_RECORD_AUXTRACE_INFO, in header versions 0 to 2, to checked configuration. */
+/* Reads and checks PERF_RECORD_AUXTRACE_INFO, in header versions 0 to 2. */
 #ifndef __PERF_CS_ETM_METADATA_H
 #define __PERF_CS_ETM_METADATA_H
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Picks out the A64 instructions that a trace unit reports on: the waypoints. */
+/*
+ * Picks out the waypoints of A64 code: the instructions that a trace unit gives
+ * an atom for. The ETMv4 and ETE specifications call them P0 instructions.
+ */
 #ifndef __PERF_CS_ETM_A64_H
 #define __PERF_CS_ETM_A64_H
 

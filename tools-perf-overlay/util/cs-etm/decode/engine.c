@@ -17,7 +17,7 @@
 struct cs_etm_engine {
 	struct cs_etm_config config;
 	struct cs_etm_view view;
-	/* For ETMv3 and PTM, this does the work of all that follows. */
+	/* This decodes ETMv3 and PTM by itself. The other members are for ETMv4 and ETE. */
 	struct cs_etm_ocsd_v3 *v3;
 
 	struct cs_etm_parser parser;
@@ -130,8 +130,8 @@ static void engine__forget_trace(struct cs_etm_engine *engine)
 		cs_etm_speculation__clear(engine->speculation);
 }
 
-/* Only padding ends where tracing is turned on afresh. These zeros replaced trace. */
-static int engine__blame_zeros(struct cs_etm_engine *engine)
+/* Padding is followed by a Trace On. Any zeros that were not must have replaced trace. */
+static int engine__report_zeros(struct cs_etm_engine *engine)
 {
 	bool after_zeros = engine->after_zeros;
 
@@ -146,11 +146,11 @@ static int engine__report_skipped(struct cs_etm_engine *engine)
 	engine->skipped = 0;
 	if (!skipped)
 		return 0;
-	return engine__blame_zeros(engine) ?: engine__note(engine, CS_ETM_NOTE_SKIPPED, skipped);
+	return engine__report_zeros(engine) ?: engine__note(engine, CS_ETM_NOTE_SKIPPED, skipped);
 }
 
 /* @packet is one after which the parser waits for a Trace Info. */
-static int engine__break(struct cs_etm_engine *engine, const struct cs_etm_pkt *packet)
+static int engine__interruption(struct cs_etm_engine *engine, const struct cs_etm_pkt *packet)
 {
 	engine__forget_trace(engine);
 	if (packet->type == CS_ETM_PACKET_ZEROS) {
@@ -186,9 +186,9 @@ static int engine__recover(struct cs_etm_engine *engine)
 }
 
 /* A packet has an address that may be wrong. That is a new gap, unless one is open. */
-static int engine__pass_over(struct cs_etm_engine *engine)
+static int engine__doubtful_address(struct cs_etm_engine *engine)
 {
-	bool in_gap = engine->follower.place == CS_ETM_PLACE_LOST;
+	bool in_gap = engine->follower.state == CS_ETM_PC_LOST;
 
 	cs_etm_follower__lose_track(&engine->follower);
 	return in_gap ? 0 : engine__note(engine, CS_ETM_NOTE_BAD_PACKET, 0);
@@ -204,19 +204,19 @@ static int engine__packet(struct cs_etm_engine *engine, const struct cs_etm_pkt 
 		return 0;
 	}
 	if (packet->type >= CS_ETM_PACKET_OVERFLOW)
-		return engine__break(engine, packet);
+		return engine__interruption(engine, packet);
 
 	if (packet->type == CS_ETM_PACKET_INFO)
 		err = engine__report_skipped(engine);
 	else if (packet->type == CS_ETM_PACKET_TRACE_ON)
 		engine->after_zeros = false;
 	else if (packet->has_address)
-		err = engine__blame_zeros(engine);
+		err = engine__report_zeros(engine);
 	if (err)
 		return err;
 
 	if (packet->doubtful)
-		err = engine__pass_over(engine);
+		err = engine__doubtful_address(engine);
 	else if (engine->speculation)
 		err = cs_etm_speculation__add(engine->speculation, packet) ? 0 : -EBADMSG;
 	else

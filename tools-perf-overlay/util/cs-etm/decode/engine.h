@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One trace unit's bytes to ranges and notes, by the native walker where it
- * can and by OpenCSD where it cannot. Both give the same batches.
+ * Turns the trace of one trace unit into ranges and notes. The native walker
+ * follows A64 code, and OpenCSD the rest. Both give the same batches.
  */
 #ifndef __PERF_CS_ETM_ENGINE_H
 #define __PERF_CS_ETM_ENGINE_H
@@ -16,8 +16,8 @@
 struct cs_etm_engine;
 
 /*
- * Engines may share @cache. Returns NULL, having said why, if @backend cannot
- * serve @config or memory is short.
+ * Engines that run on one thread may share @cache; they share nothing else.
+ * Returns NULL, having said why, if @backend cannot serve @config or memory is short.
  */
 struct cs_etm_engine *cs_etm_engine__new(const struct cs_etm_config *config,
 					 enum cs_etm_backend backend,

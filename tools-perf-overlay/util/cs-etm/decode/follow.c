@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <linux/kernel.h>
 
 #include "follow.h"
-
-#define TRCCONFIGR_RS	BIT(12)
+#include "util/cs-etm.h"
 
 void cs_etm_follower__init(struct cs_etm_follower *follower, const struct cs_etm_config *config,
 			   struct cs_etm_walkers *walkers, struct cs_etm_view *view)
@@ -19,7 +19,8 @@ void cs_etm_follower__init(struct cs_etm_follower *follower, const struct cs_etm
 /* Calls and returns may now go unseen, so nothing on the return stack can be trusted. */
 void cs_etm_follower__lose_track(struct cs_etm_follower *follower)
 {
-	follower->place = CS_ETM_PLACE_LOST;
+	follower->state = CS_ETM_PC_LOST;
+	follower->has_sync_pc = false;
 	follower->returns.depth = 0;
 	follower->missed_calls = true;
 }
@@ -29,6 +30,7 @@ void cs_etm_follower__reset(struct cs_etm_follower *follower)
 	cs_etm_follower__lose_track(follower);
 	follower->context = cs_etm_context__unknown;
 	follower->started = false;
+	follower->cycles_span_gap = false;
 }
 
 /* The trace unit has emptied its return stack. */
@@ -40,7 +42,7 @@ static void follower__clear_returns(struct cs_etm_follower *follower)
 
 static void follower__move(struct cs_etm_follower *follower, u64 pc)
 {
-	follower->place = CS_ETM_PLACE_KNOWN;
+	follower->state = CS_ETM_PC_KNOWN;
 	follower->pc = pc;
 }
 
@@ -60,6 +62,14 @@ static int follower__context(struct cs_etm_follower *follower, const struct cs_e
 	struct cs_etm_context *context = &follower->context;
 	struct cs_etm_note note = { .type = CS_ETM_NOTE_CONTEXT };
 
+	/*
+	 * A sync point gives the whole context. An ID that it lacks is no longer
+	 * traced, since the kernel sets the unit up afresh for each thread.
+	 */
+	if (follower->wants_context)
+		*context = cs_etm_context__unknown;
+	follower->wants_context = false;
+
 	context->el = packet->context.el;
 	if (packet->context.has_context_id) {
 		context->context_id = packet->context.context_id;
@@ -69,8 +79,8 @@ static int follower__context(struct cs_etm_follower *follower, const struct cs_e
 		context->vmid = packet->context.vmid;
 		context->has_vmid = true;
 	}
-	if (follower->place == CS_ETM_PLACE_HIDDEN && !packet->aarch32)
-		follower->place = CS_ETM_PLACE_OWED;
+	if (follower->state == CS_ETM_PC_IN_OPENCSD && !packet->aarch32)
+		follower->state = CS_ETM_PC_AWAITED;
 	follower->aarch32 = packet->aarch32;
 
 	cs_etm_view__enter(follower->view, context);
@@ -80,7 +90,7 @@ static int follower__context(struct cs_etm_follower *follower, const struct cs_e
 
 static int follower__address(struct cs_etm_follower *follower, u64 address)
 {
-	bool contradicts = follower->place == CS_ETM_PLACE_KNOWN && follower->pc != address;
+	bool contradicts = follower->state == CS_ETM_PC_KNOWN && follower->pc != address;
 
 	if (contradicts && !follower->after_info)
 		return -EBADMSG;
@@ -93,7 +103,7 @@ static int follower__address(struct cs_etm_follower *follower, u64 address)
 	return contradicts ? cs_etm_batch__note(follower->batch, CS_ETM_NOTE_BAD_PACKET, 0) : 0;
 }
 
-static int follower__place(struct cs_etm_follower *follower, const struct cs_etm_pkt *packet)
+static int follower__target(struct cs_etm_follower *follower, const struct cs_etm_pkt *packet)
 {
 	int err = packet->has_address ? follower__address(follower, packet->address) : 0;
 
@@ -125,14 +135,14 @@ static int follower__locate(struct cs_etm_follower *follower)
 {
 	int err;
 
-	if (follower->place == CS_ETM_PLACE_OWED)
+	if (follower->state == CS_ETM_PC_AWAITED)
 		return -EBADMSG;
-	if (follower->place == CS_ETM_PLACE_INDIRECT) {
+	if (follower->state == CS_ETM_PC_INDIRECT) {
 		err = follower__return(follower);
 		if (err)
 			return err;
 	}
-	if (follower->place == CS_ETM_PLACE_LOST || follower->context.el == CS_ETM_EL_UNKNOWN) {
+	if (follower->state == CS_ETM_PC_LOST || follower->context.el == CS_ETM_EL_UNKNOWN) {
 		cs_etm_follower__lose_track(follower);
 		return 0;
 	}
@@ -146,7 +156,7 @@ static int follower__locate(struct cs_etm_follower *follower)
 
 static int follower__next(struct cs_etm_follower *follower, bool taken, struct cs_etm_run *run)
 {
-	const u64 *pc = follower->place == CS_ETM_PLACE_KNOWN ? &follower->pc : NULL;
+	const u64 *pc = follower->state == CS_ETM_PC_KNOWN ? &follower->pc : NULL;
 
 	return cs_etm_walkers__next(follower->walkers, pc, follower->aarch32, taken, run);
 }
@@ -168,11 +178,11 @@ static int follower__pass(struct cs_etm_follower *follower, struct cs_etm_run *r
 	if (!(run->flags & CS_ETM_RANGE_TAKEN))
 		follower__move(follower, run__fall_through(run));
 	else if (run->flags & CS_ETM_RANGE_INDIRECT)
-		follower->place = CS_ETM_PLACE_INDIRECT;
+		follower->state = CS_ETM_PC_INDIRECT;
 	else if (run->has_target)
 		follower__move(follower, run->target);
 	else
-		follower->place = follower->aarch32 ? CS_ETM_PLACE_HIDDEN : CS_ETM_PLACE_OWED;
+		follower->state = follower->aarch32 ? CS_ETM_PC_IN_OPENCSD : CS_ETM_PC_AWAITED;
 
 	follower->after_call = (run->flags & CS_ETM_RANGE_TAKEN) &&
 			       run->branch == CS_ETM_BRANCH_CALL;
@@ -218,7 +228,7 @@ static int follower__run_to(struct cs_etm_follower *follower, u64 stop)
 	int err;
 
 	stop &= follower->aarch32 ? (u32)~CS_ETM_ADDRESS_T32 : ~0ULL;
-	if (follower->place == CS_ETM_PLACE_KNOWN && (follower->pc & ~CS_ETM_ADDRESS_T32) == stop)
+	if (follower->state == CS_ETM_PC_KNOWN && (follower->pc & ~CS_ETM_ADDRESS_T32) == stop)
 		return 0;
 
 	err = follower__next(follower, true, &run);
@@ -244,19 +254,19 @@ static int follower__exception(struct cs_etm_follower *follower, const struct cs
 	int err = 0;
 
 	if (packet->at_target)
-		err = follower__place(follower, packet);
+		err = follower__target(follower, packet);
 	else if (packet->has_context)
 		err = follower__context(follower, packet);
 
 	/* One exception can follow another before the first's handler has an address. */
-	if (!err && packet->has_address && follower->place != CS_ETM_PLACE_OWED)
+	if (!err && packet->has_address && follower->state != CS_ETM_PC_AWAITED)
 		err = follower__locate(follower);
 	if (err > 0)
 		err = follower__run_to(follower, packet->address);
 	if (err)
 		return err;
 
-	follower->place = CS_ETM_PLACE_OWED;
+	follower->state = CS_ETM_PC_AWAITED;
 	return cs_etm_batch__add_note(follower->batch, &note);
 }
 
@@ -314,7 +324,7 @@ static int follower__q(struct cs_etm_follower *follower, const struct cs_etm_pkt
 	int err;
 
 	/* The address that should come before it may be left out too. */
-	err = follower->place < CS_ETM_PLACE_HIDDEN ? 0 : follower__locate(follower);
+	err = follower->state < CS_ETM_PC_IN_OPENCSD ? 0 : follower__locate(follower);
 	if (err > 0)
 		err = follower__next(follower, true, &run);
 	if (err)
@@ -334,9 +344,10 @@ static int follower__q(struct cs_etm_follower *follower, const struct cs_etm_pkt
 		err = follower__emit(follower, &run);
 	} else {
 		cs_etm_follower__lose_track(follower);
+		follower->cycles_span_gap = true;
 		err = cs_etm_batch__note(follower->batch, CS_ETM_NOTE_TRACE_ON, 0);
 	}
-	return err ?: follower__place(follower, packet);
+	return err ?: follower__target(follower, packet);
 }
 
 static int follower__info(struct cs_etm_follower *follower, const struct cs_etm_pkt *packet)
@@ -345,15 +356,72 @@ static int follower__info(struct cs_etm_follower *follower, const struct cs_etm_
 
 	follower->started = true;
 	follower->after_info = true;
+	follower->wants_context = true;
+	follower->may_be_off = true;
+	follower->has_sync_pc = false;
 	if (first && packet->in_transaction)
 		return cs_etm_batch__note(follower->batch, CS_ETM_NOTE_TX_START, 1);
 	return 0;
+}
+
+static int follower__trace_on(struct cs_etm_follower *follower)
+{
+	u64 reached = cs_etm_follower__pc(follower);
+
+	follower->state = CS_ETM_PC_AWAITED;
+	follower->may_be_off = false;
+	follower->has_sync_pc = false;
+	/* The cycle counter runs on while tracing is off, but has not yet at the first start. */
+	follower->cycles_span_gap = follower->context.el != CS_ETM_EL_UNKNOWN;
+	follower__clear_returns(follower);
+	return cs_etm_batch__note(follower->batch, CS_ETM_NOTE_TRACE_ON, reached);
+}
+
+static int follower__cycles(struct cs_etm_follower *follower, u64 cycles)
+{
+	struct cs_etm_note note = {
+		.type		= CS_ETM_NOTE_CYCLES,
+		.value		= cycles,
+		.spans_gap	= follower->cycles_span_gap,
+	};
+
+	follower->cycles_span_gap = false;
+	return cycles ? cs_etm_batch__add_note(follower->batch, &note) : 0;
+}
+
+/*
+ * Sync points come even while tracing is off, and some trace units then give an
+ * address with no context: wherever the CPU happens to be, or zero. So such an
+ * address is held back until a context or a P0 element shows that tracing is on.
+ *
+ * Returns 1 if that is all there is to do with @packet, 0 if not, or an error.
+ */
+static int follower__after_sync(struct cs_etm_follower *follower, const struct cs_etm_pkt *packet)
+{
+	bool is_target = packet->type == CS_ETM_PACKET_TARGET;
+
+	if (is_target && packet->has_address) {
+		follower->sync_pc = packet->address;
+		follower->has_sync_pc = !packet->has_context;
+	}
+	if (is_target ? !packet->has_context : !cs_etm_packet__is_p0(packet))
+		return is_target;
+
+	follower->may_be_off = false;
+	if (!follower->has_sync_pc)
+		return 0;
+	follower->has_sync_pc = false;
+	return follower__address(follower, follower->sync_pc);
 }
 
 int cs_etm_follower__packet(struct cs_etm_follower *follower, const struct cs_etm_pkt *packet,
 			    struct cs_etm_parser *parser, const u8 **data, const u8 *end)
 {
 	struct cs_etm_batch *batch = follower->batch;
+	int err = follower->may_be_off ? follower__after_sync(follower, packet) : 0;
+
+	if (err)
+		return min(err, 0);
 
 	switch ((int)packet->type) {
 	case CS_ETM_PACKET_ATOMS: {
@@ -365,13 +433,13 @@ int cs_etm_follower__packet(struct cs_etm_follower *follower, const struct cs_et
 			.returns = follower->uses_returns ? &follower->returns : NULL,
 			.batch	 = batch,
 		};
-		int err = follower__atoms(follower, &cursor);
 
+		err = follower__atoms(follower, &cursor);
 		*data = cursor.data;
 		return err;
 	}
-	case CS_ETM_PACKET_PLACE:
-		return follower__place(follower, packet);
+	case CS_ETM_PACKET_TARGET:
+		return follower__target(follower, packet);
 	case CS_ETM_PACKET_EXCEPTION:
 		return follower__exception(follower, packet);
 	case CS_ETM_PACKET_SOURCE:
@@ -380,27 +448,20 @@ int cs_etm_follower__packet(struct cs_etm_follower *follower, const struct cs_et
 		return follower__q(follower, packet);
 	case CS_ETM_PACKET_INFO:
 		return follower__info(follower, packet);
-	case CS_ETM_PACKET_TRACE_ON: {
-		u64 reached = cs_etm_follower__pc(follower);
-
-		follower->place = CS_ETM_PLACE_OWED;
-		follower__clear_returns(follower);
-		return cs_etm_batch__note(batch, CS_ETM_NOTE_TRACE_ON, reached);
-	}
+	case CS_ETM_PACKET_TRACE_ON:
+		return follower__trace_on(follower);
 	case CS_ETM_PACKET_TIMESTAMP:
 		if (!batch->wants_timestamps)
 			return 0;
 		return cs_etm_batch__note(batch, CS_ETM_NOTE_TIMESTAMP, packet->value);
 	case CS_ETM_PACKET_CYCLES:
-		if (!packet->value)
-			return 0;
-		return cs_etm_batch__note(batch, CS_ETM_NOTE_CYCLES, packet->value);
+		return follower__cycles(follower, packet->value);
 	case CS_ETM_PACKET_TX_START:
 		return cs_etm_batch__note(batch, CS_ETM_NOTE_TX_START, 0);
 	case CS_ETM_PACKET_TX_COMMIT:
 		return cs_etm_batch__note(batch, CS_ETM_NOTE_TX_COMMIT, 0);
 	case CS_ETM_PACKET_TX_FAIL:
-		follower->place = CS_ETM_PLACE_OWED;
+		follower->state = CS_ETM_PC_AWAITED;
 		return cs_etm_batch__note(batch, CS_ETM_NOTE_TX_FAIL, 0);
 	default:
 		return 0;

@@ -9,44 +9,56 @@
 
 #include "walkers.h"
 
-enum cs_etm_place {
+/* How much is known of where execution is. */
+enum cs_etm_pc_state {
 	/* Execution could be anywhere. Atoms are passed over until an address comes. */
-	CS_ETM_PLACE_LOST,
+	CS_ETM_PC_LOST,
 	/* An address must come before any atom. */
-	CS_ETM_PLACE_OWED,
+	CS_ETM_PC_AWAITED,
 	/* An indirect branch was taken. If no address comes, the return stack has it. */
-	CS_ETM_PLACE_INDIRECT,
+	CS_ETM_PC_INDIRECT,
 	/* The target of a direct AArch32 branch, which only OpenCSD knows. */
-	CS_ETM_PLACE_HIDDEN,
-	CS_ETM_PLACE_KNOWN,
+	CS_ETM_PC_IN_OPENCSD,
+	/* The follower's @pc is the next instruction. */
+	CS_ETM_PC_KNOWN,
 };
 
 /**
  * struct cs_etm_follower - the state of the traced CPU
- * @walkers: find the code
- * @view: is told of each context
- * @batch: takes the ranges and notes. The caller sets it.
- * @place: how much is known of where execution is
- * @pc: the next instruction, for CS_ETM_PLACE_KNOWN
+ * @walkers: what finds the code from one waypoint to the next
+ * @view: the code, which depends on the context
+ * @batch: where the ranges and notes go. The caller sets it.
+ * @state: how much is known of where execution is
+ * @pc: the next instruction, for CS_ETM_PC_KNOWN
  * @context: its el is CS_ETM_EL_UNKNOWN until the trace gives one
  * @aarch32: the execution state that goes with @context
  * @started: a Trace Info has come since sync was last lost
- * @after_info: and no address has since the last one
+ * @after_info: no address has been followed since the last Trace Info
+ * @wants_context: no context has come since the last Trace Info
+ * @may_be_off: nothing since the last Trace Info shows that tracing is on
+ * @sync_pc: the address that came in that time, if @has_sync_pc
+ * @has_sync_pc: see @sync_pc
+ * @cycles_span_gap: the next cycle count includes code that is in no range
  * @uses_returns: the trace unit has its return stack on
  * @missed_calls: its return stack may hold more than @returns does
- * @after_call: the branch of CS_ETM_PLACE_INDIRECT was a call
+ * @after_call: the branch of CS_ETM_PC_INDIRECT was a call
  * @returns: our copy of that stack
  */
 struct cs_etm_follower {
 	struct cs_etm_walkers *walkers;
 	struct cs_etm_view *view;
 	struct cs_etm_batch *batch;
-	enum cs_etm_place place;
+	enum cs_etm_pc_state state;
 	u64 pc;
 	struct cs_etm_context context;
 	bool aarch32;
 	bool started;
 	bool after_info;
+	bool wants_context;
+	bool may_be_off;
+	u64 sync_pc;
+	bool has_sync_pc;
+	bool cycles_span_gap;
 	bool uses_returns;
 	bool missed_calls;
 	bool after_call;
@@ -59,7 +71,7 @@ void cs_etm_follower__init(struct cs_etm_follower *follower, const struct cs_etm
 /* The next instruction, or zero if that is not known. */
 static inline u64 cs_etm_follower__pc(const struct cs_etm_follower *follower)
 {
-	return follower->place == CS_ETM_PLACE_KNOWN ? follower->pc : 0;
+	return follower->state == CS_ETM_PC_KNOWN ? follower->pc : 0;
 }
 
 /* Pass over atoms until the next address. */

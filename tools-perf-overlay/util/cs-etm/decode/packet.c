@@ -380,7 +380,7 @@ static enum cs_etm_packet_type read_packet(struct input *in, struct cs_etm_pkt *
 		return CS_ETM_PACKET_NONE;
 	case 0x81:
 		read_context(in, packet);
-		return CS_ETM_PACKET_PLACE;
+		return CS_ETM_PACKET_TARGET;
 	case 0xa0 ... 0xaf:
 		return read_q(in, packet, header);
 	case CS_ETM_HEADER_ATOMS ... 0xff:
@@ -388,7 +388,7 @@ static enum cs_etm_packet_type read_packet(struct input *in, struct cs_etm_pkt *
 		return CS_ETM_PACKET_ATOMS;
 	default:
 		if (read_target(in, packet, header))
-			return CS_ETM_PACKET_PLACE;
+			return CS_ETM_PACKET_TARGET;
 		if (in->parser->ete)
 			return read_ete_packet(in, packet, header);
 		return CS_ETM_PACKET_INVALID;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* ETMv4 and ETE instruction trace: bytes to packets, with their compression undone. */
+/* Parses ETMv4 and ETE instruction trace into packets, with their compression undone. */
 #ifndef __PERF_CS_ETM_PACKET_H
 #define __PERF_CS_ETM_PACKET_H
 
@@ -10,7 +10,7 @@
 #include "../base/batch.h"
 #include "../base/config.h"
 
-/* Fewer bytes than this may be the start of a packet. This many never are. */
+/* No packet is longer than this. */
 #define CS_ETM_PACKET_MAX_SIZE	32
 #define CS_ETM_PACKET_MAX_ATOMS	24
 
@@ -34,8 +34,8 @@ enum cs_etm_packet_type {
 	/* Nothing that bears on decoding. */
 	CS_ETM_PACKET_NONE,
 	CS_ETM_PACKET_ATOMS,
-	/* An address, a context, or both. */
-	CS_ETM_PACKET_PLACE,
+	/* Where execution goes on: a target address, a context, or both. */
+	CS_ETM_PACKET_TARGET,
 	/* @value is the exception's type, and @address its preferred return address. */
 	CS_ETM_PACKET_EXCEPTION,
 	/* The branch at @address was taken, and none before it was. */
@@ -71,7 +71,7 @@ struct cs_etm_pkt {
 	u64 value;
 	/* In a timestamp: the cycles since the last count, which the next will include. */
 	u32 uncounted;
-	/* Has only the IDs that this packet carries. */
+	/* This has only the IDs that the packet itself carries. */
 	struct cs_etm_context context;
 	/* How many speculative elements are settled, from the oldest and from the newest. */
 	u32 commit;
@@ -87,6 +87,13 @@ struct cs_etm_pkt {
 	bool in_transaction;
 };
 
+/* Whether @packet says that instructions ran. The specification calls that a P0 element. */
+static inline bool cs_etm_packet__is_p0(const struct cs_etm_pkt *packet)
+{
+	return packet->type == CS_ETM_PACKET_ATOMS || packet->type == CS_ETM_PACKET_EXCEPTION ||
+	       packet->type == CS_ETM_PACKET_SOURCE || packet->type == CS_ETM_PACKET_Q;
+}
+
 enum cs_etm_parser_state {
 	CS_ETM_PARSER_SEARCHING,
 	/* Packets can be told apart, but mean nothing until a Trace Info. */
@@ -94,7 +101,7 @@ enum cs_etm_parser_state {
 	CS_ETM_PARSER_SYNCED,
 };
 
-/* Plain data: a copy parses on without disturbing the original. */
+/* This holds no pointers, so a copy can parse ahead without disturbing the original. */
 struct cs_etm_parser {
 	/* The last three addresses, newest first. */
 	u64 history[CS_ETM_HISTORY_SIZE];
@@ -155,9 +162,9 @@ static inline u64 cs_etm_packet__long_address(u64 payload)
 }
 
 /*
- * The short cut for AArch64, and for a parser with no doubts: the size of the
- * plain address packet at @data, or 0 for any other. Leaves
- * cs_etm_parser__remember() to the caller.
+ * The fast path's way to read an A64 address, if the parser has no doubts.
+ * Returns the size of the plain address packet at @data, or 0 for any other
+ * packet. The caller must then call cs_etm_parser__remember().
  */
 static __always_inline size_t cs_etm_parser__peek_address(const struct cs_etm_parser *parser,
 							  const u8 *data, size_t len, u64 *address)
@@ -188,8 +195,8 @@ static __always_inline size_t cs_etm_parser__peek_address(const struct cs_etm_pa
 }
 
 /*
- * The short cut for a timestamp that changes only the low 28 bits, as nearly
- * all do: its size, having read it, or 0 for any other packet.
+ * The fast path's way to read a timestamp that changes only the low 28 bits, as
+ * nearly all do. Returns its size, or 0 for any other packet.
  */
 static __always_inline size_t cs_etm_parser__take_timestamp(struct cs_etm_parser *parser,
 							    const u8 *data, size_t len)

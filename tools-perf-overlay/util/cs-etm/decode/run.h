@@ -10,7 +10,7 @@
 #define CS_ETM_RUN_MAX_SIZE	0x100000
 
 /**
- * struct cs_etm_run - like a range, but of any size, even none
+ * struct cs_etm_run - straight-line code, like a range but of any size, even none
  * @start: address of the first instruction
  * @target: where a taken direct branch leads, if @has_target
  * @size: length in bytes

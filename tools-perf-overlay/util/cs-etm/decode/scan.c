@@ -14,12 +14,17 @@ void cs_etm_scanner__init(struct cs_etm_scanner *scanner, const struct cs_etm_co
 	cs_etm_parser__init(&scanner->parser, config);
 }
 
-/* What the next byte is to skim(). Each is also the place of its own field in skim_rows[]. */
+/*
+ * skim() is a state machine, whose state says what the next byte is. Each value
+ * is also the bit position of that state's field in an entry of skim_rows[].
+ */
 enum skim_state {
 	SKIM_HEADER	= 0,
+	/* The first byte after the header of a short address. */
 	SKIM_SHORT	= 4,
+	/* The header was that of a packet which skim() leaves to the parser. */
 	SKIM_OTHER	= 8,
-	/* And up in steps of four, for as many bytes as are left of an address. */
+	/* One byte of an address is left. Each further byte adds four to the value. */
 	SKIM_LAST_BYTE	= 12,
 };
 
@@ -84,8 +89,7 @@ static enum cs_etm_step_end step__add(struct cs_etm_step *step, const struct cs_
 	enum cs_etm_packet_type type = packet->type;
 
 	step->waypoints += cs_etm_atoms__count(packet->atoms);
-	if (type == CS_ETM_PACKET_EXCEPTION || type == CS_ETM_PACKET_SOURCE ||
-	    type == CS_ETM_PACKET_Q)
+	if (type != CS_ETM_PACKET_ATOMS && cs_etm_packet__is_p0(packet))
 		step->waypoints++;
 	if (type == CS_ETM_PACKET_CYCLES) {
 		step->cycles += packet->value;

@@ -26,12 +26,12 @@ enum cs_etm_step_end {
 };
 
 /**
- * struct cs_etm_step - a stretch of whole packets
+ * struct cs_etm_step - some whole packets, one after another
  * @size: its length in bytes
  * @waypoints: atoms, exceptions and source addresses in it
  * @cycles: the sum of its CS_ETM_NOTE_CYCLES notes
  * @lead: cycles that came before it, but after the last of those notes
- * @tail: the same at its end
+ * @tail: cycles that came before its end, but after the last of those notes
  * @timestamp: the full value, for CS_ETM_STEP_TIMESTAMP
  * @end: why it stops
  */
@@ -53,7 +53,7 @@ static inline u64 cs_etm_step__elapsed(const struct cs_etm_step *step)
 	return total > step->lead ? total - step->lead : 0;
 }
 
-/* Plain data: a copy scans on without disturbing the original. */
+/* A copy of a scanner can look ahead without disturbing the original. */
 struct cs_etm_scanner {
 	const struct cs_etm_config *config;
 	struct cs_etm_parser parser;

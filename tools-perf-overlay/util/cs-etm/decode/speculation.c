@@ -13,15 +13,15 @@
 /* An atom has a slot to itself. A cancelled packet becomes CS_ETM_PACKET_NONE. */
 struct slot {
 	struct cs_etm_pkt packet;
-	/* Commits and cancels count these, which the architecture calls P0 elements. */
-	bool counts;
+	/* Commits and cancels count only P0 elements. */
+	bool is_p0;
 };
 
 struct cs_etm_speculation {
 	u32 max_depth;
-	bool tx_start_counts;
+	bool tx_start_is_p0;
 	bool started;
-	/* How many slots that count are committed, and how many after those are not. */
+	/* How many of the P0 elements here are committed, and how many after those are not. */
 	u32 committed;
 	u32 depth;
 	/* P0 elements that were let go for lack of room, and are still to be committed. */
@@ -37,7 +37,7 @@ struct cs_etm_speculation *cs_etm_speculation__new(const struct cs_etm_config *c
 
 	if (speculation) {
 		speculation->max_depth = config->trcidr8;
-		speculation->tx_start_counts = !(config->trcidr0 & TRCIDR0_COMMTRANS);
+		speculation->tx_start_is_p0 = !(config->trcidr0 & TRCIDR0_COMMTRANS);
 	}
 	return speculation;
 }
@@ -62,10 +62,10 @@ static struct slot *speculation__slot(struct cs_etm_speculation *speculation, u3
 }
 
 static void speculation__push(struct cs_etm_speculation *speculation,
-			      const struct cs_etm_pkt *packet, bool counts)
+			      const struct cs_etm_pkt *packet, bool is_p0)
 {
-	*speculation__slot(speculation, speculation->nr_slots++) = (struct slot){ *packet, counts };
-	speculation->depth += counts;
+	*speculation__slot(speculation, speculation->nr_slots++) = (struct slot){ *packet, is_p0 };
+	speculation->depth += is_p0;
 }
 
 static void speculation__push_atoms(struct cs_etm_speculation *speculation, u32 atoms)
@@ -114,7 +114,7 @@ static bool speculation__push_packet(struct cs_etm_speculation *speculation,
 		speculation__push(speculation, packet, true);
 		break;
 	case CS_ETM_PACKET_TX_START:
-		speculation__push(speculation, packet, speculation->tx_start_counts);
+		speculation__push(speculation, packet, speculation->tx_start_is_p0);
 		break;
 	default:
 		speculation__push(speculation, packet, false);
@@ -147,7 +147,7 @@ static bool speculation__cancel(struct cs_etm_speculation *speculation, u32 nr)
 	while (nr) {
 		struct slot *slot = speculation__slot(speculation, --i);
 
-		nr -= slot->counts;
+		nr -= slot->is_p0;
 		if (slot->packet.type == CS_ETM_PACKET_CYCLES ||
 		    slot->packet.type == CS_ETM_PACKET_INFO)
 			continue;
@@ -167,7 +167,7 @@ static bool speculation__mispredict(struct cs_etm_speculation *speculation)
 	if (!speculation->depth)
 		return false;
 
-	while (!(slot = speculation__slot(speculation, --i))->counts)
+	while (!(slot = speculation__slot(speculation, --i))->is_p0)
 		slot->packet.has_address = false;
 	if (slot->packet.type == CS_ETM_PACKET_ATOMS)
 		slot->packet.atoms ^= 1;
@@ -196,16 +196,16 @@ bool cs_etm_speculation__is_ready(const struct cs_etm_speculation *speculation)
 	const struct slot *slot = &speculation->slots[speculation->first % CS_ETM_SPECULATION_SIZE];
 
 	return speculation->nr_slots &&
-	       (!slot->counts || speculation->committed || speculation->nr_slots > MAX_HELD);
+	       (!slot->is_p0 || speculation->committed || speculation->nr_slots > MAX_HELD);
 }
 
 const struct cs_etm_pkt *cs_etm_speculation__take(struct cs_etm_speculation *speculation)
 {
 	struct slot *slot = speculation__slot(speculation, 0);
 
-	if (slot->counts && speculation->committed) {
+	if (slot->is_p0 && speculation->committed) {
 		speculation->committed--;
-	} else if (slot->counts) {
+	} else if (slot->is_p0) {
 		speculation->depth--;
 		speculation->presumed++;
 	}

@@ -17,11 +17,11 @@ struct cs_etm_image_start {
 
 /**
  * struct cs_etm_space - the images found so far in the address space of one context
- * @context: whose they are
+ * @context: the context that they were found in
  * @tag: never 0 and never used again, so that whatever was learnt under one
  *	 tag holds for as long as that tag is current
- * @nr_found: how many were found. @images has the latest.
- * @images: in no order
+ * @nr_found: how many images were found
+ * @images: the latest of them, in no order
  * @by_id: the images that were looked up last, each at the index that its ID gives
  */
 struct cs_etm_space {
@@ -61,7 +61,7 @@ void cs_etm_view__forget(struct cs_etm_view *view);
 
 /* The image at @addr, or NULL. It lasts until the next call on @view. */
 const struct cs_etm_image *cs_etm_view__image(struct cs_etm_view *view, u64 addr);
-/* The same, but NULL unless the image has already been found. */
+/* Like cs_etm_view__image(), but NULL unless the image has already been found. */
 const struct cs_etm_image *cs_etm_view__known_image(struct cs_etm_view *view, u64 addr);
 /* Copy up to @len bytes, but from one image alone. Returns how many. */
 size_t cs_etm_view__read(struct cs_etm_view *view, u64 addr, u8 *buf, size_t len);

@@ -107,7 +107,10 @@ static noinline struct cs_etm_block *walker__find_target(struct cs_etm_walker *w
 	return cs_etm_block_cache__has_waypoint(walker->cache, block) ? block : NULL;
 }
 
-/* The same, but quick if there is a shortcut. Sets *@base to the block's base, or to @pc. */
+/*
+ * Like walker__find_target(), but quick if there is a shortcut. Sets *@base to
+ * the block's base, or to @pc if there is no block.
+ */
 static __always_inline struct cs_etm_block *walker__target(struct cs_etm_walker *walker,
 							   const struct cs_etm_space *space,
 							   u64 pc, u64 *base)

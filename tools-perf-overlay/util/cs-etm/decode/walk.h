@@ -14,9 +14,9 @@
  * @atoms: those of the last packet that are still to be followed
  * @data: the packets after that one
  * @end: where they end
- * @parser: whose address history goes with @data
- * @returns: NULL if the trace unit uses no return stack
- * @batch: takes the ranges
+ * @parser: the parser whose address history goes with @data
+ * @returns: the return stack, or NULL if the trace unit uses none
+ * @batch: where the ranges go
  */
 struct cs_etm_cursor {
 	u64 pc;

@@ -14,13 +14,14 @@ enum cs_etm_backend {
 };
 
 /**
- * struct cs_etm_walkers - those of one trace unit
- * @config: the trace unit's
- * @backend: what the user asked for
- * @view: the code
- * @native: NULL for CS_ETM_BACKEND_OPENCSD
- * @opencsd: NULL until it is needed
- * @switches: how often the work has changed hands. Odd while OpenCSD has it.
+ * struct cs_etm_walkers - the two walkers of one trace unit
+ * @config: how the trace unit was set up
+ * @backend: which walker the user asked for
+ * @view: where both read the code
+ * @native: the native walker, or NULL for CS_ETM_BACKEND_OPENCSD
+ * @opencsd: OpenCSD's walker, or NULL until it is needed
+ * @switches: how often one has taken over from the other. It is odd during
+ *	      OpenCSD's turn.
  */
 struct cs_etm_walkers {
 	const struct cs_etm_config *config;
@@ -37,7 +38,7 @@ int cs_etm_walkers__init(struct cs_etm_walkers *walkers, const struct cs_etm_con
 			 struct cs_etm_view *view);
 void cs_etm_walkers__exit(struct cs_etm_walkers *walkers);
 
-/* The native walker, if it is the one for such code. */
+/* The native walker, if it is the one to follow such code, or else NULL. */
 struct cs_etm_walker *cs_etm_walkers__native(struct cs_etm_walkers *walkers, bool aarch32);
 
 /*

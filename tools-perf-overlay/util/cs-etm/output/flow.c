@@ -471,7 +471,8 @@ int cs_etm_flow__note(struct cs_etm_flow *flow, const struct cs_etm_note *note, 
 		return flow__exception(flow, note, time);
 	case CS_ETM_NOTE_CYCLES:
 		flow->last.time = time;
-		return cs_etm_sampler__cycles(flow->sampler, &flow->last, note->value);
+		return cs_etm_sampler__cycles(flow->sampler, &flow->last,
+					      note->spans_gap ? 0 : note->value);
 	case CS_ETM_NOTE_TX_START:
 	case CS_ETM_NOTE_TX_COMMIT:
 	case CS_ETM_NOTE_TX_FAIL:

@@ -9,9 +9,9 @@
 
 /**
  * struct cs_etm_tree - a decode tree for one trace unit
- * @handle: the library's
+ * @handle: the library's own decode tree
  * @view: where it reads code
- * @tag: that of the address space whose code it has cached
+ * @tag: the tag of the address space whose code it has cached
  * @a64: whether that code is A64
  * @budget: how many more bytes it may read before it next reports a range
  */

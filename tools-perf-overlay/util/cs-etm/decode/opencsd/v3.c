@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* ETMv3 and PTM: the library's elements to ranges and notes. */
+/* Has OpenCSD decode ETMv3 and PTM, and turns its elements into ranges and notes. */
 #include <errno.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
@@ -70,6 +70,18 @@ static int v3__exception(struct cs_etm_ocsd_v3 *v3, const ocsd_generic_trace_ele
 	return cs_etm_batch__add_note(v3->batch, &note);
 }
 
+static int v3__cycles(struct cs_etm_ocsd_v3 *v3, const ocsd_generic_trace_elem *element)
+{
+	struct cs_etm_note note = {
+		.type		= CS_ETM_NOTE_CYCLES,
+		.value		= element->cycle_count,
+		/* The count in an I-sync packet is the length of the gap before it. */
+		.spans_gap	= element->elem_type == OCSD_GEN_TRC_ELEM_TRACE_ON,
+	};
+
+	return cs_etm_batch__add_note(v3->batch, &note);
+}
+
 static int v3__report_skipped(struct cs_etm_ocsd_v3 *v3)
 {
 	u64 skipped = v3->skipped;
@@ -124,7 +136,7 @@ static ocsd_datapath_resp_t v3__on_element(const void *context,
 	if (!v3->err)
 		v3->err = v3__element(v3, element);
 	if (!v3->err && element->has_cc && element->cycle_count)
-		v3->err = cs_etm_batch__note(v3->batch, CS_ETM_NOTE_CYCLES, element->cycle_count);
+		v3->err = v3__cycles(v3, element);
 	return v3->err ? OCSD_RESP_FATAL_INVALID_DATA : OCSD_RESP_CONT;
 }
 
