@@ -15,13 +15,13 @@ need_build_tools()
 need_host_libraries()
 {
 	need_build_tools libelf-dev libdw-dev zlib1g-dev liblzma-dev libbz2-dev libzstd-dev \
-		libtraceevent-dev libopencsd-dev
+		libtraceevent-dev libopencsd-dev libcapstone-dev
 }
 
 # Leave out what no test uses, so that installing a library rebuilds nothing.
 config_minimal()
 {
-	PERF_ARGS+=(NO_JEVENTS=1 NO_LIBBPF=1 NO_SLANG=1 NO_LIBNUMA=1 NO_LIBPFM4=1 NO_CAPSTONE=1
+	PERF_ARGS+=(NO_JEVENTS=1 NO_LIBBPF=1 NO_SLANG=1 NO_LIBNUMA=1 NO_LIBPFM4=1
 		    NO_BABELTRACE2=1 NO_LIBDEBUGINFOD=1 NO_SDT=1 NO_LIBLLVM=1 NO_JVMTI=1
 		    NO_PERF_READ_VDSO32=1 NO_PERF_READ_VDSOX32=1)
 }
@@ -78,7 +78,7 @@ config_arm64()
 {
 	config_cross arm64 arm64 aarch64-linux-gnu
 	config_minimal
-	PERF_ARGS+=(NO_LIBPYTHON=1)
+	PERF_ARGS+=(NO_LIBPYTHON=1 NO_CAPSTONE=1)
 	# Without Python there is no -fPIC, and gcc inlines functions that a CoreSight test looks for.
 	PERF_ARGS+=(CFLAGS_context_switch_loop.o=-fno-inline)
 	PERF_CFLAGS+=(-g1)
@@ -96,7 +96,7 @@ config_full_host()
 
 # The packages that the cross-built perf needs when it runs.
 ARM64_DEPENDS=(libc6 libgcc-s1 libstdc++6 libelf1 libdw1 zlib1g liblzma5 libzstd1 libtraceevent1
-	       libopencsd1 libslang2 libnuma1 libpython3.11)
+	       libopencsd1 libcapstone4 libslang2 libnuma1 libpython3.11)
 
 config_full_arm64()
 {

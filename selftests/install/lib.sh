@@ -45,7 +45,7 @@ has_features()
 	local feature
 
 	alone "$1" version | grep -- -coresight
-	for feature in libopencsd libpython dwarf libslang libtraceevent zstd; do
+	for feature in libopencsd libcapstone libpython dwarf libslang libtraceevent zstd; do
 		alone "$1" check feature $feature
 	done
 }

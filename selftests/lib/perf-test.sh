@@ -23,7 +23,7 @@ perf_test_cases()
 		echo "not ok perf test list"
 		exit
 	fi
-	mapfile -t suites < <(sed -nE 's/^ *([0-9]+): (cs-etm|AUX snapshot).*/\1/p' "$2")
+	mapfile -t suites < <(sed -nE 's/^ *([0-9]+): (cs-etm|AUX snapshot|reader:|time utils).*/\1/p' "$2")
 	[ ${#suites[@]} -gt 0 ] || exit 0
 
 	timeout --foreground -k 10 "${TEST_TIMEOUT:-900}" \
