@@ -178,7 +178,7 @@ static __always_inline void loop__emit(struct loop *loop)
 	struct cs_etm_range *out = loop->out;
 	u64 start = loop->base + loop->block->offset;
 
-	static_assert(offsetof(struct cs_etm_range, size) + sizeof(*end) == sizeof(*out));
+	BUILD_BUG_ON(offsetof(struct cs_etm_range, size) + sizeof(*end) != sizeof(*out));
 	loop->insns += loop->block->insns;
 	out->start = start;
 	out->insns = loop->insns;
