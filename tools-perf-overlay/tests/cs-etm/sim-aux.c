@@ -177,6 +177,9 @@ void sim_aux__drain(struct sim_cpu *cpu, u64 flags)
 	sink->is_cut = false;
 	flags |= sink->flags;
 	sink->flags = 0;
+	/* This flag also disables the event for a while, so any thread may have run unseen. */
+	for (size_t i = 0; (flags & PERF_AUX_FLAG_TRUNCATED) && i < cpu->sim->nr_threads; i++)
+		cpu->sim->threads[i]->ran_unseen = true;
 
 	if ((!size && !flags) || (flags & SIM_AUX_NO_RECORD))
 		return;

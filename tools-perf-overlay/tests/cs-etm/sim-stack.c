@@ -52,18 +52,19 @@ const char *sim_thread__exception_return(struct sim_thread *thread)
 {
 	size_t unseen_depth = thread->unseen_depth;
 	struct sim_frame frame;
-	bool unseen;
+	bool either;
 
 	do {
 		if (!thread->stack.depth)
 			sim_fail("thread %d returns from an exception, but took none", thread->tid);
 		frame = pop(thread);
 	} while (frame.kind == SIM_FRAME_CALL);
-	unseen = thread->stack.depth < unseen_depth;
+	/* A sigreturn ends a system call, and also whatever the signal came by. */
+	either = thread->stack.depth < unseen_depth || thread->detour.sigreturn;
 	thread->pc = thread->fixup.prog ? thread->fixup : frame.resume;
 	thread->fixup.prog = NULL;
 	sim_thread__take_detour(thread);
-	if (unseen)
+	if (either)
 		return "eret";
 	return frame.kind == SIM_FRAME_SYSCALL ? "sysret" : "iret";
 }

@@ -54,6 +54,8 @@ same_branches()
 		next_ran = ran[tid, done[tid] + 0]
 		if (next_ran ~ /^eret / && (flags == "sysret" || flags == "iret"))
 			flags = "eret"
+		if (next_ran ~ /^exception / && ends && flags == "interrupt")
+			flags = "exception"
 		if (next_ran == flags " " from " " to ||
 		    (ends && ""to == "0" && index(next_ran, flags " " from " ") == 1)) {
 			done[tid]++

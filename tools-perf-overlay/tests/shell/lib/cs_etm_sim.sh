@@ -172,8 +172,8 @@ same_instructions()
 decoded_cpus()
 (
 	set -o pipefail
-	perf script --itrace=i1i -F tid,cpu,ip "$@" | tr -d '[]' |
-		awk '{ print $1, $3, $2 + 0 }' | by_thread
+	perf script --itrace=i1i -F tid,cpu,event,ip "$@" | tr -d '[]' |
+		awk '$3 != "cpu-clock:" { print $1, $4, $2 + 0 }' | by_thread
 )
 
 # The same, and each is given to the CPU that ran it.
