@@ -12,7 +12,7 @@ struct cs_etm_walker {
 	struct cs_etm_view *view;
 	bool wfx;
 	/*
-	 * The targets of indirect branches, by address. Returns have too many
+	 * The targets of indirect branches, in a table. Returns have too many
 	 * to predict from the branch, and this way the lookup need not wait for
 	 * the atoms before it to be followed.
 	 */
@@ -47,28 +47,18 @@ void cs_etm_walker__delete(struct cs_etm_walker *walker)
 	free(walker);
 }
 
-static struct cs_etm_shortcut *walker__shortcut(const struct cs_etm_walker *walker, u64 pc)
+/*
+ * The shortcut for a branch to @pc from a block whose base is at @from. Most
+ * branches stay in their image, so the distance between the two is the same in
+ * every process, wherever it maps the image.
+ */
+static struct cs_etm_shortcut *walker__shortcut(const struct cs_etm_walker *walker, u64 from,
+						u64 pc)
 {
+	u64 key = pc - from;
+
 	/* The higher bits spread out functions, whose addresses are aligned. */
-	return &walker->shortcuts[(pc >> 2 ^ pc >> 15 ^ pc >> 20) & walker->shortcut_mask];
-}
-
-/* The block at @pc, which @image contains. It gets a shortcut if it has a waypoint. */
-static struct cs_etm_block *walker__get(struct cs_etm_walker *walker,
-					const struct cs_etm_image *image, u64 pc)
-{
-	struct cs_etm_block *block;
-
-	block = cs_etm_block_cache__get(walker->cache, walker->view->code, image, pc, walker->wfx);
-	if (cs_etm_block_cache__has_waypoint(walker->cache, block)) {
-		walker->shortcut_mask = cs_etm_block_cache__nr_shortcuts(walker->cache) - 1;
-		*walker__shortcut(walker, pc) = (struct cs_etm_shortcut){
-			.offset = pc - image->start,
-			.image_id = image->id,
-			.index = block - walker->blocks,
-		};
-	}
-	return block;
+	return &walker->shortcuts[(key >> 2 ^ key >> 15 ^ key >> 20) & walker->shortcut_mask];
 }
 
 /* The block at @pc, or NULL if there is no image there. This may empty the cache. */
@@ -76,7 +66,9 @@ static struct cs_etm_block *walker__find(struct cs_etm_walker *walker, u64 pc)
 {
 	const struct cs_etm_image *image = cs_etm_view__image(walker->view, pc);
 
-	return image ? walker__get(walker, image, pc) : NULL;
+	if (!image)
+		return NULL;
+	return cs_etm_block_cache__get(walker->cache, walker->view->code, image, pc, walker->wfx);
 }
 
 /* Link @block, whose base is at @base, to the block that comes after it. */
@@ -91,11 +83,12 @@ static noinline struct cs_etm_block *walker__link(struct cs_etm_walker *walker, 
 }
 
 /*
- * The block at @pc, if it has a waypoint. A branch may leave the traced code, so
- * this looks for no new image, which could complain of a missing file. Nor does
- * it ever empty the cache.
+ * Find the block at @pc and make a shortcut to it, if it has a waypoint. A branch
+ * may leave the traced code, so this looks for no new image, which could complain
+ * of a missing file. Nor does it ever empty the cache.
  */
-static noinline struct cs_etm_block *walker__find_target(struct cs_etm_walker *walker, u64 pc)
+static noinline struct cs_etm_block *walker__add_shortcut(struct cs_etm_walker *walker, u64 from,
+							  u64 pc)
 {
 	const struct cs_etm_image *image = cs_etm_view__known_image(walker->view, pc);
 	struct cs_etm_block *block;
@@ -103,27 +96,40 @@ static noinline struct cs_etm_block *walker__find_target(struct cs_etm_walker *w
 	/* The return stack can hold the link of a T32 call, which is odd. */
 	if (!image || pc % 4 || cs_etm_block_cache__is_full(walker->cache))
 		return NULL;
-	block = walker__get(walker, image, pc);
-	return cs_etm_block_cache__has_waypoint(walker->cache, block) ? block : NULL;
+	block = cs_etm_block_cache__get(walker->cache, walker->view->code, image, pc, walker->wfx);
+	if (!cs_etm_block_cache__has_waypoint(walker->cache, block))
+		return NULL;
+
+	walker->shortcut_mask = cs_etm_block_cache__nr_shortcuts(walker->cache) - 1;
+	*walker__shortcut(walker, from, pc) = (struct cs_etm_shortcut){
+		.offset = pc - image->start,
+		.image_id = image->id,
+		.index = block - walker->blocks,
+	};
+	return block;
 }
 
 /*
- * Like walker__find_target(), but quick if there is a shortcut. Sets *@base to
- * the block's base, or to @pc if there is no block.
+ * The block at @pc, or NULL if walker__add_shortcut() cannot find it. *@base is
+ * that of the block that branches there. It becomes the new block's, or else @pc.
  */
 static __always_inline struct cs_etm_block *walker__target(struct cs_etm_walker *walker,
 							   const struct cs_etm_space *space,
 							   u64 pc, u64 *base)
 {
-	const struct cs_etm_shortcut *shortcut = walker__shortcut(walker, pc);
+	const struct cs_etm_shortcut *shortcut = walker__shortcut(walker, *base, pc);
 	struct cs_etm_block *block;
 
 	if (likely(cs_etm_space__has(space, shortcut->image_id, pc - shortcut->offset))) {
-		*base = pc - (u32)shortcut->offset;
+		/* As a real branch, this does not make the next lookup wait for this one. */
+		if (unlikely(*base != pc - (u32)shortcut->offset)) {
+			*base = pc - (u32)shortcut->offset;
+			OPTIMIZER_HIDE_VAR(*base);
+		}
 		return &walker->blocks[shortcut->index];
 	}
 
-	block = walker__find_target(walker, pc);
+	block = walker__add_shortcut(walker, *base, pc);
 	*base = block ? pc - block->offset : pc;
 	return block;
 }
@@ -134,7 +140,7 @@ void cs_etm_walker__next(struct cs_etm_walker *walker, u64 pc, struct cs_etm_run
 
 	*run = (struct cs_etm_run){ .start = pc };
 	do {
-		u64 base;
+		u64 base = 0;
 
 		pc = cs_etm_run__end(run);
 		block = walker__target(walker, walker->view->space, pc, &base) ?:
@@ -354,7 +360,7 @@ static struct cs_etm_block *walker__start(struct cs_etm_walker *walker, u64 pc)
 {
 	const struct cs_etm_space *space = walker->view->space;
 	struct cs_etm_block *block;
-	u64 base;
+	u64 base = 0;
 
 	/* The walker of another trace unit may have emptied the cache since. */
 	if (walker->stop && walker->stop_pc == pc && walker->stop_tag == space->tag &&
