@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "util/cs-etm/decode/a64.h"
+#include "util/cs-etm/base/a64.h"
 
 #define ADDRESS		0xffff800010000000ULL
 #define MAX_REPORTS	10

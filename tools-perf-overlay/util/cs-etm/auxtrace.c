@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
+#include <errno.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
@@ -8,11 +8,15 @@
 #include "dump.h"
 #include "pipeline.h"
 #include "util/data.h"
+#include "util/debug.h"
 #include "util/env.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/sample.h"
 #include "util/session.h"
+
+/* The records and trace that wait may take this much memory. The rest go to a file. */
+#define MAX_IN_MEMORY	(12 << 20)
 
 /* With neither @dump nor @pipeline, as for --no-itrace, nothing is done. */
 struct cs_etm_auxtrace {
@@ -20,7 +24,6 @@ struct cs_etm_auxtrace {
 	struct cs_etm_input input;
 	struct cs_etm_dump *dump;
 	struct cs_etm_pipeline *pipeline;
-	bool cut_short;
 };
 
 static struct cs_etm_auxtrace *session__etm(const struct perf_session *session)
@@ -31,32 +34,31 @@ static struct cs_etm_auxtrace *session__etm(const struct perf_session *session)
 static int etm__add_event(struct cs_etm_auxtrace *etm, union perf_event *event,
 			  const struct perf_sample *sample)
 {
-	struct cs_etm_record record = {
+	const struct cs_etm_arrival arrival = {
+		.event = event,
 		.origin = {
 			.time = sample->time == (u64)-1 ? 0 : sample->time,
 			.tid = sample->tid,
 			.cpu = cs_etm_topology__cpu(sample->cpu),
 		},
+		.pid = sample->pid,
 	};
-	bool is_aux = event->header.type == PERF_RECORD_AUX;
+	struct cs_etm_record record;
 
 	if (event->header.type == PERF_RECORD_AUX_OUTPUT_HW_ID) {
-		int err = cs_etm_topology__add_hw_id(&etm->input.topology, record.origin.cpu,
+		int err = cs_etm_topology__add_hw_id(&etm->input.topology, arrival.origin.cpu,
 						     event->aux_output_hw_id.hw_id);
 
 		if (err)
 			return err;
 	}
-	if (is_aux) {
-		record.offset = event->aux.aux_offset;
-		record.size = event->aux.aux_size;
-		record.flags = event->aux.flags;
-	}
+	if (etm->pipeline)
+		return cs_etm_pipeline__add_event(etm->pipeline, &arrival);
+	if (event->header.type != PERF_RECORD_AUX)
+		return 0;
 
-	if (etm->dump)
-		return is_aux ? cs_etm_dump__add_record(etm->dump, &record) : 0;
-	return cs_etm_pipeline__add_event(etm->pipeline, event, &record.origin,
-					  is_aux ? &record : NULL);
+	record = cs_etm_record__from(&event->aux, arrival.origin);
+	return cs_etm_dump__add_record(etm->dump, &record);
 }
 
 static int etm__process_event(struct perf_session *session, union perf_event *event,
@@ -70,7 +72,7 @@ static int etm__process_event(struct perf_session *session, union perf_event *ev
 	if (!etm->pipeline)
 		return 0;
 	if (etm->pipeline->shared.sideband.releasing)
-		return cs_etm_merge__released(&etm->pipeline->merge, event, sample);
+		return cs_etm_pipeline__released(etm->pipeline, event, sample);
 
 	/* A positive value keeps the session from delivering the event for now. */
 	return etm__add_event(etm, event, sample) ?: 1;
@@ -79,34 +81,28 @@ static int etm__process_event(struct perf_session *session, union perf_event *ev
 static int etm__process_auxtrace(struct perf_session *session, union perf_event *event,
 				 const struct perf_tool *tool __maybe_unused)
 {
-	const struct perf_record_auxtrace *window = &event->auxtrace;
-	struct perf_cpu cpu = cs_etm_topology__cpu(window->cpu);
+	const struct perf_record_auxtrace *record = &event->auxtrace;
+	struct perf_cpu cpu = cs_etm_topology__cpu(record->cpu);
 	struct cs_etm_auxtrace *etm = session__etm(session);
-	struct cs_etm_blob *blob;
+	struct cs_etm_bytes bytes;
 	int err;
 
-	if (window->cpu != (u32)-1 && !cs_etm_topology__unit(&etm->input.topology, cpu)) {
+	if (record->cpu != (u32)-1 && !cs_etm_topology__unit(&etm->input.topology, cpu)) {
 		pr_err("CS ETM: an AUXTRACE record is for CPU %u, which has no metadata\n",
-		       window->cpu);
+		       record->cpu);
 		return -EINVAL;
 	}
-	err = cs_etm_topology__add_buffer(&etm->input.topology, cpu) ?:
-	      cs_etm_store__add(&etm->input.store, session->data, window->size, &blob);
-	/* On an error the session would drop the events that it is still sorting. */
-	etm->cut_short |= err == -EPIPE;
+	err = cs_etm_topology__add_area(&etm->input.topology, cpu) ?:
+	      cs_etm_store__add(&etm->input.store, session->data, record->size, &bytes);
 	if (err)
-		return etm->cut_short ? 0 : err;
-
-	if (blob->size < window->size)
-		pr_warning("CS ETM: the file ends in an AUXTRACE record of size %#" PRI_lx64 "\n",
-			   window->size);
+		return err;
 
 	if (etm->dump)
-		return cs_etm_dump__add_window(etm->dump, cpu, window->tid, window->offset, blob);
+		return cs_etm_dump__add_buffer(etm->dump, cpu, record->tid, record->offset, bytes);
 	if (etm->pipeline)
-		return cs_etm_pipeline__add_window(etm->pipeline, cpu, window->tid, window->offset,
-						   blob);
-	cs_etm_blob__put(blob);
+		return cs_etm_pipeline__add_buffer(etm->pipeline, cpu, record->tid, record->offset,
+						   bytes);
+	cs_etm_bytes__put(&bytes);
 	return 0;
 }
 
@@ -114,13 +110,10 @@ static int etm__flush_events(struct perf_session *session,
 			     const struct perf_tool *tool __maybe_unused)
 {
 	struct cs_etm_auxtrace *etm = session__etm(session);
-	int err = 0;
 
 	if (etm->dump)
-		err = cs_etm_dump__finish(etm->dump);
-	else if (etm->pipeline)
-		err = cs_etm_pipeline__finish(etm->pipeline);
-	return err ?: etm->cut_short ? -EINVAL : 0;
+		return cs_etm_dump__finish(etm->dump);
+	return etm->pipeline ? cs_etm_pipeline__finish(etm->pipeline) : 0;
 }
 
 static void etm__stop(struct cs_etm_auxtrace *etm)
@@ -149,6 +142,7 @@ static void etm__free(struct perf_session *session)
 
 	etm__stop(etm);
 	cs_etm_store__exit(&etm->input.store);
+	cs_etm_spill__exit(&etm->input.spill);
 	cs_etm_topology__exit(&etm->input.topology);
 	cs_etm_metadata__exit(&etm->input.metadata);
 	session->auxtrace = NULL;
@@ -186,13 +180,13 @@ static int etm__start_dump(struct cs_etm_auxtrace *etm, struct perf_session *ses
 	if (!etm->dump)
 		return -ENOMEM;
 
-	err = cs_etm_dump__init(etm->dump, &etm->input.topology, etm->input.metadata.snapshot,
-				etm->input.narrow);
+	err = cs_etm_dump__init(etm->dump, &etm->input.topology, &etm->input.spill,
+				etm->input.metadata.snapshot, etm->input.narrow);
 	if (err || perf_data__is_pipe(session->data) ||
 	    perf_header__has_feat(&session->header, HEADER_COMPRESSED))
 		return err;
 
-	/* Then trace is listed under its own window, even if its record comes later. */
+	/* Then trace is listed under its own AUXTRACE record, even if its AUX record comes later. */
 	etm->dump->has_all_records = true;
 	err = perf_session__peek_events(session, session->header.data_offset,
 					session->header.data_size, etm__peek_record, etm);
@@ -206,6 +200,8 @@ static int etm__start(struct cs_etm_auxtrace *etm, struct perf_session *session)
 	int err = cs_etm_topology__init(&etm->input.topology, &etm->input.metadata);
 
 	etm->input.session = session;
+	cs_etm_spill__init(&etm->input.spill, MAX_IN_MEMORY);
+	cs_etm_store__init(&etm->input.store, &etm->input.spill);
 	etm->input.narrow = arch && strstarts(arch, "armv7");
 
 	if (err || !session->itrace_synth_opts || session->itrace_synth_opts->dont_decode)

@@ -18,11 +18,12 @@ struct sink_lister {
 	unsigned int version;
 };
 
-int cs_etm_dump__init(struct cs_etm_dump *dump, struct cs_etm_topology *topology, bool snapshot,
-		      bool narrow)
+int cs_etm_dump__init(struct cs_etm_dump *dump, struct cs_etm_topology *topology,
+		      struct cs_etm_spill *spill, bool snapshot, bool narrow)
 {
 	*dump = (struct cs_etm_dump){
 		.topology = topology,
+		.spill = spill,
 		.joiners = cs_etm_hash__new(),
 		.listers = cs_etm_hash__new(),
 		.snapshot = snapshot,
@@ -32,44 +33,26 @@ int cs_etm_dump__init(struct cs_etm_dump *dump, struct cs_etm_topology *topology
 	return dump->joiners && dump->listers ? 0 : -ENOMEM;
 }
 
-void cs_etm_dump__exit(struct cs_etm_dump *dump)
+static void joiner__delete(void *joiner)
 {
-	struct hashmap_entry *entry;
-	size_t bucket;
-
-	if (dump->joiners) {
-		hashmap__for_each_entry(dump->joiners, entry, bucket) {
-			cs_etm_joiner__exit(entry->pvalue);
-			free(entry->pvalue);
-		}
-	}
-	if (dump->listers) {
-		hashmap__for_each_entry(dump->listers, entry, bucket) {
-			struct sink_lister *cached = entry->pvalue;
-
-			if (cached->lister)
-				cs_etm_lister__delete(cached->lister);
-			free(cached);
-		}
-	}
-	hashmap__free(dump->joiners);
-	hashmap__free(dump->listers);
-	dump->joiners = NULL;
-	dump->listers = NULL;
-	cs_etm_fifo__exit(&dump->early);
+	cs_etm_joiner__exit(joiner);
+	free(joiner);
 }
 
-/* What @map has for @key, or else @size zero bytes that it now has. */
-static void *map__findnew(struct hashmap *map, long key, size_t size)
+static void sink_lister__delete(void *value)
 {
-	void *value = cs_etm_hash__find(map, key);
+	struct sink_lister *cached = value;
 
-	if (value)
-		return value;
-	value = zalloc(size);
-	if (value && cs_etm_hash__add(map, key, value))
-		zfree(&value);
-	return value;
+	if (cached->lister)
+		cs_etm_lister__delete(cached->lister);
+	free(cached);
+}
+
+void cs_etm_dump__exit(struct cs_etm_dump *dump)
+{
+	cs_etm_hash__delete(&dump->joiners, joiner__delete);
+	cs_etm_hash__delete(&dump->listers, sink_lister__delete);
+	cs_etm_fifo__exit(&dump->early);
 }
 
 static void dump__make_lister(struct cs_etm_dump *dump, struct sink_lister *cached,
@@ -107,11 +90,11 @@ static int dump__print(struct cs_etm_dump *dump, struct cs_etm_fragment *fragmen
 	u8 *data;
 	int err = cs_etm_probe__format(fragment);
 
-	if (err || !fragment->size)
+	if (err || !fragment->bytes.size)
 		return err;
 
 	sink = cs_etm_topology__sink(topology, writer, fragment->flags & CS_ETM_FRAGMENT_RAW);
-	cached = sink ? map__findnew(dump->listers, sink->index, sizeof(*cached)) : NULL;
+	cached = sink ? cs_etm_hash__findnew(dump->listers, sink->index, sizeof(*cached)) : NULL;
 	if (!cached)
 		return -ENOMEM;
 	if (!cached->lister || cached->version != topology->version)
@@ -119,17 +102,17 @@ static int dump__print(struct cs_etm_dump *dump, struct cs_etm_fragment *fragmen
 	if (!cached->lister)
 		return -EINVAL;
 
-	data = fragment->size < SIZE_MAX ? malloc(fragment->size + 1) : NULL;
+	data = fragment->bytes.size < SIZE_MAX ? malloc(fragment->bytes.size + 1) : NULL;
 	if (!data)
 		return -ENOMEM;
-	err = cs_etm_blob__read(fragment->blob, fragment->position, data, fragment->size);
+	err = cs_etm_bytes__read(&fragment->bytes, 0, data, fragment->bytes.size);
 	if (!err) {
 		putchar('\n');
 		color_fprintf(stdout, PERF_COLOR_BLUE,
 			      ". ... CoreSight %s Trace data: size %#" PRIx64 " bytes\n",
-			      cs_etm_lister__protocol_name(cached->protocol), fragment->size);
+			      cs_etm_lister__protocol_name(cached->protocol), fragment->bytes.size);
 		cs_etm_lister__print(cached->lister, topology->per_thread ? 0 : writer->config->cpu,
-				     fragment->offset, data, fragment->size);
+				     fragment->offset, data, fragment->bytes.size);
 	}
 	free(data);
 	return err;
@@ -141,22 +124,22 @@ static int dump__drain(struct cs_etm_dump *dump, struct cs_etm_joiner *joiner, u
 	int err = 0;
 
 	while (!err && cs_etm_joiner__next(joiner, assume, &fragment)) {
-		if (fragment.blob)
+		if (fragment.bytes.store)
 			err = dump__print(dump, &fragment);
-		else if (fragment.size)
+		else if (fragment.bytes.size)
 			pr_warning("CS ETM: no trace for aux_offset %#" PRIx64 "\n", fragment.offset);
-		cs_etm_blob__put(fragment.blob);
+		cs_etm_bytes__put(&fragment.bytes);
 	}
-	return err;
+	return err ?: dump->spill->error;
 }
 
 static struct cs_etm_joiner *dump__joiner(struct cs_etm_dump *dump, struct perf_cpu cpu, pid_t tid)
 {
-	struct cs_etm_buffer_key buffer = cs_etm_topology__buffer(dump->topology, cpu, tid);
-	struct cs_etm_joiner *joiner = map__findnew(dump->joiners, buffer.key, sizeof(*joiner));
+	struct cs_etm_area_key area = cs_etm_topology__area(dump->topology, cpu, tid);
+	struct cs_etm_joiner *joiner = cs_etm_hash__findnew(dump->joiners, area.key, sizeof(*joiner));
 
-	if (joiner && !joiner->buffers &&
-	    cs_etm_joiner__init(joiner, dump->topology, dump->snapshot, dump->narrow))
+	if (joiner && !joiner->areas &&
+	    cs_etm_joiner__init(joiner, dump->topology, dump->spill, dump->snapshot, dump->narrow))
 		return NULL;
 	return joiner;
 }
@@ -165,7 +148,7 @@ int cs_etm_dump__add_record(struct cs_etm_dump *dump, const struct cs_etm_record
 {
 	struct cs_etm_joiner *joiner;
 
-	if (!dump->topology->has_buffers)
+	if (!dump->topology->has_areas)
 		return cs_etm_fifo__push(&dump->early, record);
 
 	joiner = dump__joiner(dump, record->origin.cpu, record->origin.tid);
@@ -174,19 +157,17 @@ int cs_etm_dump__add_record(struct cs_etm_dump *dump, const struct cs_etm_record
 	return cs_etm_joiner__add_record(joiner, record) ?: dump__drain(dump, joiner, 0);
 }
 
-int cs_etm_dump__add_window(struct cs_etm_dump *dump, struct perf_cpu cpu, pid_t tid, u64 offset,
-			    struct cs_etm_blob *blob)
+int cs_etm_dump__add_buffer(struct cs_etm_dump *dump, struct perf_cpu cpu, pid_t tid, u64 offset,
+			    struct cs_etm_bytes bytes)
 {
 	struct cs_etm_joiner *joiner = dump__joiner(dump, cpu, tid);
 	int err = joiner ? 0 : -ENOMEM;
 
 	for (; !err && dump->early.nr; cs_etm_fifo__pop(&dump->early))
 		err = cs_etm_dump__add_record(dump, cs_etm_fifo__first(&dump->early));
-	if (err) {
-		cs_etm_blob__put(blob);
+	if (err)
 		return err;
-	}
-	return cs_etm_joiner__add_window(joiner, cpu, tid, offset, blob) ?:
+	return cs_etm_joiner__add_buffer(joiner, cpu, tid, offset, bytes) ?:
 	       dump__drain(dump, joiner, dump->has_all_records ? CS_ETM_JOIN_NO_RECORDS : 0);
 }
 
@@ -198,7 +179,7 @@ int cs_etm_dump__finish(struct cs_etm_dump *dump)
 	hashmap__for_each_entry(dump->joiners, entry, bucket) {
 		do {
 			int err = dump__drain(dump, entry->pvalue,
-					      CS_ETM_JOIN_NO_WINDOW | CS_ETM_JOIN_NO_RECORDS);
+					      CS_ETM_JOIN_NO_BUFFER | CS_ETM_JOIN_NO_RECORDS);
 
 			if (err)
 				return err;

@@ -32,6 +32,10 @@ void cs_etm_options__init(struct itrace_synth_opts *opts, const struct itrace_sy
 		opts->errors = false;
 	}
 
+	/* A default in time would give an idle loop the weight of the work between its turns. */
+	if (opts->default_period)
+		opts->period_type = PERF_ITRACE_PERIOD_INSTRUCTIONS;
+
 	if ((opts->callchain || opts->add_callchain) && !symbol_conf.use_callchain) {
 		symbol_conf.use_callchain = !callchain_register_param(&callchain_param);
 		opts->callchain &= symbol_conf.use_callchain;
@@ -91,7 +95,7 @@ void cs_etm_options__restrict(struct itrace_synth_opts *opts,
 	options__restrict_by_trace(opts, metadata, implied);
 	if (opts->inject)
 		refuse(&opts->add_callchain, 'G', "perf inject cannot add call chains", implied);
-	if (!clock->in_step) {
+	if (clock->mode < CS_ETM_CLOCK_SIDEBAND) {
 		refuse(&opts->add_last_branch, 'L', no_time, implied);
 		refuse(&opts->add_callchain, 'G', no_time, implied);
 	}
@@ -102,13 +106,6 @@ bool cs_etm_options__add_stacks(const struct itrace_synth_opts *opts)
 	return opts->add_last_branch || opts->add_callchain;
 }
 
-static int backend__from_config(const char *var, const char *value, void *data)
-{
-	if (!strcmp(var, "cs-etm.decoder"))
-		*(const char **)data = value ?: "";
-	return 0;
-}
-
 int cs_etm_options__backend(enum cs_etm_backend *backend)
 {
 	static const char * const names[] = {
@@ -116,9 +113,8 @@ int cs_etm_options__backend(enum cs_etm_backend *backend)
 		[CS_ETM_BACKEND_NATIVE]		= "native",
 		[CS_ETM_BACKEND_OPENCSD]	= "opencsd",
 	};
-	const char *name = names[CS_ETM_BACKEND_AUTO];
+	const char *name = perf_config_get("cs-etm.decoder") ?: names[CS_ETM_BACKEND_AUTO];
 
-	perf_config(backend__from_config, &name);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (!strcmp(name, names[i])) {
 			*backend = i;

@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <inttypes.h>
+#include <linux/bitops.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
 
 #include "decode/block-cache.h"
 #include "options.h"
+#include "perf.h"
 #include "pipeline.h"
 #include "util/data.h"
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
+#include "util/sample.h"
 #include "util/session.h"
 #include "util/symbol_conf.h"
 #include "util/tool.h"
@@ -42,12 +46,173 @@ static void pipeline__set_clock(struct cs_etm_pipeline *pipeline, const struct c
 				.trusted = pipeline->opts.use_timestamp,
 				.timed_sideband = session__has_timed_sideband(input->session),
 			   });
-	if (clock->ordered && !clock->synced && !dump_trace)
+	if (clock->mode == CS_ETM_CLOCK_FOREIGN && !dump_trace)
 		pr_warning("CS ETM: the timestamps are not known to be in the kernel's time, so samples take the time of the next AUX record. If they are, add 'T' to --itrace.\n");
+}
+
+static int pipeline__release(struct cs_etm_merge *merge)
+{
+	struct cs_etm_pipeline *pipeline = container_of(merge, struct cs_etm_pipeline, merge);
+	struct cs_etm_shared *shared = &pipeline->shared;
+	const union perf_event *event = shared->sideband.next;
+	int err;
+
+	shared->clock.now = shared->sideband.next_time;
+	err = cs_etm_sideband__deliver(&shared->sideband);
+	cs_etm_history__deliver(&shared->history, event);
+	return err ?: cs_etm_tasks__delivered(&shared->tasks, event) ?:
+	       cs_etm_sampling__delivered(&pipeline->sampling, event) ?:
+	       cs_etm_sideband__pop(&shared->sideband);
+}
+
+int cs_etm_pipeline__released(struct cs_etm_pipeline *pipeline, const union perf_event *event,
+			      struct perf_sample *sample)
+{
+	struct cs_etm_shared *shared = &pipeline->shared;
+	struct cs_etm_stream *streams = pipeline->merge.supply.streams;
+	const struct cs_etm_unit *unit = cs_etm_topology__unit(shared->topology,
+							       cs_etm_topology__cpu(sample->cpu));
+	bool starts_thread = unit &&
+		cs_etm_schedule__observe(&streams[unit->index].schedule, event, sample->tid);
+
+	cs_etm_log__event(shared->log, event, shared->clock.now);
+	return cs_etm_sampling__observe(&pipeline->sampling, event, sample, starts_thread);
+}
+
+static int pipeline__run(struct cs_etm_pipeline *pipeline, u64 horizon)
+{
+	int err = pipeline->started ? 0 : cs_etm_sampling__start(&pipeline->sampling);
+
+	pipeline->started = true;
+	return err ?: cs_etm_merge__run(&pipeline->merge, horizon, pipeline->intake.ended);
+}
+
+/* Do what the input so far allows. With @new_trace, an AUX record or a buffer has been added. */
+static int pipeline__advance(struct cs_etm_pipeline *pipeline, bool new_trace)
+{
+	const struct cs_etm_shared *shared = &pipeline->shared;
+	struct cs_etm_intake *intake = &pipeline->intake;
+	int err = new_trace ? cs_etm_intake__collect(intake) : 0;
+
+	if (err || !shared->clock.settled || intake->ended)
+		return err;
+	if (shared->clock.mode == CS_ETM_CLOCK_NONE)
+		return pipeline__run(pipeline, UINT64_MAX);
+
+	/* The earliest trace of a file may be at its very end, so that is read first. */
+	if (!new_trace || !pipeline->is_pipe || cs_etm_joiner__waiting(&intake->joiner) ||
+	    intake->suspends.pending.last)
+		return 0;
+	return pipeline__run(pipeline, cs_etm_horizon__time(&pipeline->horizon,
+							    shared->sideband.latest));
+}
+
+static int pipeline__accept(struct cs_etm_vetter *vetter, const struct cs_etm_arrival *arrival)
+{
+	struct cs_etm_pipeline *pipeline = container_of(vetter, struct cs_etm_pipeline, vetter);
+	struct cs_etm_shared *shared = &pipeline->shared;
+	const struct cs_etm_origin *origin = &arrival->origin;
+	union perf_event *event = arrival->event;
+	u32 type = event->header.type;
+	int err = 0;
+
+	if (type == PERF_RECORD_AUX) {
+		struct cs_etm_record record = cs_etm_record__from(&event->aux, *origin);
+
+		record.origin.sequence = shared->sideband.nr_added;
+		err = cs_etm_joiner__add_record(&pipeline->intake.joiner, &record);
+		if (pipeline->is_pipe)
+			cs_etm_horizon__record(&pipeline->horizon, &record);
+	} else if (type == PERF_RECORD_ITRACE_START) {
+		cs_etm_horizon__start(&pipeline->horizon, origin->cpu, origin->time);
+	}
+
+	/* The records that perf makes up have no true thread, but these are always the kernel's. */
+	if (!err && (type == PERF_RECORD_AUX || type == PERF_RECORD_SWITCH ||
+		     type == PERF_RECORD_SWITCH_CPU_WIDE))
+		err = cs_etm_history__add_thread(&shared->history, arrival->pid, origin->tid);
+
+	return err ?: cs_etm_history__add(&shared->history, event, vetter->latest) ?:
+	       cs_etm_sideband__hold(&shared->sideband, event, vetter->latest) ?:
+	       pipeline__advance(pipeline, type == PERF_RECORD_AUX);
+}
+
+int cs_etm_pipeline__add_event(struct cs_etm_pipeline *pipeline,
+			       const struct cs_etm_arrival *arrival)
+{
+	int err = cs_etm_vetter__add(&pipeline->vetter, arrival);
+
+	pipeline->stopped |= !!err;
+	return err;
+}
+
+int cs_etm_pipeline__add_buffer(struct cs_etm_pipeline *pipeline, struct perf_cpu cpu, pid_t tid,
+				u64 offset, struct cs_etm_bytes bytes)
+{
+	int err = cs_etm_joiner__add_buffer(&pipeline->intake.joiner, cpu, tid, offset, bytes) ?:
+		  pipeline__advance(pipeline, /*new_trace=*/true);
+
+	pipeline->bytes += bytes.size;
+	pipeline->stopped |= !!err;
+	return err;
+}
+
+/* Unless the input is @complete, trace that has no AUX record is left: it may lack its maps too. */
+static int pipeline__drain(struct cs_etm_pipeline *pipeline, bool complete)
+{
+	struct cs_etm_intake *intake = &pipeline->intake;
+	int err = cs_etm_vetter__finish(&pipeline->vetter);
+
+	pipeline->stopped = true;
+	intake->cut = pipeline->shared.sideband.session->data->cut;
+	intake->ended = CS_ETM_JOIN_NO_BUFFER | (complete ? CS_ETM_JOIN_NO_RECORDS : 0);
+	err = err ?: cs_etm_intake__collect(intake) ?: pipeline__run(pipeline, UINT64_MAX);
+	/* perf would call these collisions, but the summary says what they are. */
+	evlist__stats(pipeline->shared.sideband.session->evlist)->total_aux_collision = 0;
+	if (!err && !session_done())
+		cs_etm_losses__summarize(&pipeline->shared.losses);
+	return err;
+}
+
+int cs_etm_pipeline__finish(struct cs_etm_pipeline *pipeline)
+{
+	int err = pipeline__drain(pipeline, /*complete=*/true);
+	const char *no_trace = NULL;
+
+	if (!pipeline->bytes)
+		no_trace = pipeline->intake.joiner.snapshot ?
+			   "no snapshot was taken: send SIGUSR2 to perf record, or use -Se" :
+			   "the recording holds no trace";
+	if (!err && !session_done())
+		cs_etm_sampling__explain(&pipeline->sampling, no_trace);
+	return err;
+}
+
+void cs_etm_pipeline__salvage(struct cs_etm_pipeline *pipeline)
+{
+	if (!pipeline->stopped && !pipeline->intake.demux.spill->error)
+		pipeline__drain(pipeline, /*complete=*/false);
+}
+
+static void pipeline__init_streams(struct cs_etm_pipeline *pipeline)
+{
+	const struct cs_etm_topology *topology = pipeline->shared.topology;
+	const unsigned long *cpus = pipeline->opts.cpu_bitmap;
+
+	for (int i = 0; i < topology->nr_units; i++) {
+		struct cs_etm_outlet *outlet = &pipeline->intake.demux.outlets[i];
+		int cpu = topology->units[i].config->cpu;
+
+		cs_etm_stream__init(&pipeline->merge.supply.streams[i], &pipeline->shared,
+				    &topology->units[i], &outlet->feed,
+				    &pipeline->sampling.flows[i].consumer);
+		outlet->unwanted = cpus && (cpu >= MAX_NR_CPUS || !test_bit(cpu, cpus));
+	}
 }
 
 int cs_etm_pipeline__init(struct cs_etm_pipeline *pipeline, struct cs_etm_input *input)
 {
+	struct cs_etm_supply *supply = &pipeline->merge.supply;
 	struct cs_etm_shared *shared = &pipeline->shared;
 	struct itrace_synth_opts *opts = &pipeline->opts;
 	struct perf_session *session = input->session;
@@ -61,137 +226,56 @@ int cs_etm_pipeline__init(struct cs_etm_pipeline *pipeline, struct cs_etm_input 
 	/* The kernel goes on running a thread after its EXIT record. */
 	symbol_conf.keep_exited_threads = true;
 
+	pipeline->is_pipe = perf_data__is_pipe(session->data);
+	cs_etm_vetter__init(&pipeline->vetter, pipeline__accept);
 	shared->opts = opts;
 	shared->topology = &input->topology;
-	cs_etm_sideband__init(&shared->sideband, session);
 	err = cs_etm_options__backend(&shared->backend) ?: cs_etm_log__open(&shared->log, opts);
 	if (err)
 		return err;
 
-	shared->losses =
-		(struct cs_etm_losses){ .session = session, .opts = opts, .log = shared->log };
+	shared->losses = (struct cs_etm_losses){
+		.session = session, .opts = opts, .clock = &shared->clock, .log = shared->log,
+	};
+	pipeline->merge.shared = shared;
+	pipeline->merge.release = pipeline__release;
+	supply->intake = &pipeline->intake;
+	supply->streams = calloc(input->topology.nr_units, sizeof(*supply->streams));
 	shared->blocks = cs_etm_block_cache__new();
-	if (!shared->blocks)
+	if (!supply->streams || !shared->blocks)
 		return -ENOMEM;
 
-	return cs_etm_joiner__init(&pipeline->joiner, &input->topology, input->metadata.snapshot,
-				   input->narrow) ?:
-	       cs_etm_tasks__init(&shared->tasks, &session->machines) ?:
-	       cs_etm_images__init(&shared->images) ?:
-	       cs_etm_synth__init(&shared->synth, session, opts, &shared->clock, traced) ?:
-	       cs_etm_merge__init(&pipeline->merge, shared, &input->topology, &pipeline->joiner,
-				  &input->store, perf_data__is_pipe(session->data));
+	err = cs_etm_sideband__init(&shared->sideband, session, &input->spill) ?:
+	      cs_etm_history__init(&shared->history) ?:
+	      cs_etm_tasks__init(&shared->tasks, &session->machines, &shared->history) ?:
+	      cs_etm_images__init(&shared->images, &session->machines, &shared->history) ?:
+	      cs_etm_horizon__init(&pipeline->horizon, &input->topology) ?:
+	      cs_etm_intake__init(&pipeline->intake, &input->topology, &input->spill,
+				  &shared->clock, input->metadata.snapshot, input->narrow) ?:
+	      cs_etm_sampling__init(&pipeline->sampling, shared, supply, traced);
+	if (!err)
+		pipeline__init_streams(pipeline);
+	return err;
 }
 
 void cs_etm_pipeline__exit(struct cs_etm_pipeline *pipeline)
 {
+	struct cs_etm_supply *supply = &pipeline->merge.supply;
 	struct cs_etm_shared *shared = &pipeline->shared;
 
-	cs_etm_merge__exit(&pipeline->merge);
-	cs_etm_synth__exit(&shared->synth);
+	for (int i = 0; supply->streams && i < shared->topology->nr_units; i++)
+		cs_etm_stream__exit(&supply->streams[i]);
+	zfree(&supply->streams);
+	auxtrace_heap__free(&supply->heap);
+	cs_etm_sampling__exit(&pipeline->sampling);
+	cs_etm_intake__exit(&pipeline->intake);
+	cs_etm_horizon__exit(&pipeline->horizon);
 	cs_etm_images__exit(&shared->images);
 	cs_etm_tasks__exit(&shared->tasks);
-	cs_etm_joiner__exit(&pipeline->joiner);
-	if (shared->blocks)
-		cs_etm_block_cache__delete(shared->blocks);
-	cs_etm_log__close(shared->log);
+	cs_etm_history__exit(&shared->history);
 	cs_etm_sideband__exit(&shared->sideband);
-}
-
-static int pipeline__advance(struct cs_etm_pipeline *pipeline, bool new_trace)
-{
-	int err = cs_etm_merge__advance(&pipeline->merge, new_trace);
-
-	pipeline->stopped |= !!err;
-	return err;
-}
-
-int cs_etm_pipeline__add_event(struct cs_etm_pipeline *pipeline, union perf_event *event,
-			       const struct cs_etm_origin *origin,
-			       const struct cs_etm_record *record)
-{
-	struct cs_etm_sideband *sideband = &pipeline->shared.sideband;
-	struct cs_etm_merge *merge = &pipeline->merge;
-	int err = 0;
-
-	if (record) {
-		struct cs_etm_record placed = *record;
-
-		placed.origin.sequence = sideband->sequence + sideband->events.nr;
-		err = cs_etm_joiner__add_record(&pipeline->joiner, &placed);
-		if (merge->streaming)
-			cs_etm_horizon__record(&merge->horizon, record);
-	} else if (event->header.type == PERF_RECORD_ITRACE_START) {
-		cs_etm_horizon__start(&merge->horizon, origin->cpu, origin->time);
-	}
-	return err ?: cs_etm_sideband__hold(sideband, event, origin->time) ?:
-	       pipeline__advance(pipeline, record);
-}
-
-int cs_etm_pipeline__add_window(struct cs_etm_pipeline *pipeline, struct perf_cpu cpu, pid_t tid,
-				u64 offset, struct cs_etm_blob *blob)
-{
-	pipeline->bytes += blob->size;
-	return cs_etm_joiner__add_window(&pipeline->joiner, cpu, tid, offset, blob) ?:
-	       pipeline__advance(pipeline, /*new_trace=*/true);
-}
-
-static const char *pipeline__why_empty(const struct cs_etm_pipeline *pipeline)
-{
-	const struct itrace_synth_opts *opts = &pipeline->opts;
-	const struct cs_etm_shared *shared = &pipeline->shared;
-	const u64 *losses = shared->losses.counts;
-	u64 insns = 0;
-
-	for (int i = 0; i < shared->topology->nr_units; i++)
-		insns += pipeline->merge.streams[i].sampler.insns;
-
-	if (!pipeline->bytes)
-		return pipeline->joiner.snapshot ?
-		       "no snapshot was taken: send SIGUSR2 to perf record, or use -Se" :
-		       "the recording holds no trace";
-	if (shared->synth.nr_samples)
-		return "--itrace=s skips them all";
-	if (insns && opts->instructions)
-		return "the trace is shorter than the period: try --itrace=i100i";
-	if (insns)
-		return "the trace has no events of the kinds that --itrace asks for";
-	if (losses[CS_ETM_LOSS_NO_CODE])
-		return "none of the traced code could be read";
-	if (losses[CS_ETM_LOSS_NO_SOURCE])
-		return "no HW_ID record or metadata gives the trace IDs that are in the trace";
-	if (losses[CS_ETM_LOSS_BAD_PACKET])
-		return "the trace is damaged, or is not of this code";
-	if (opts->cpu_bitmap || opts->range_num)
-		return "there is no trace for the --cpu or --time that was given";
-	return "no instruction follows a sync point: check the buffer size and the filters";
-}
-
-int cs_etm_pipeline__finish(struct cs_etm_pipeline *pipeline)
-{
-	const struct cs_etm_synth *synth = &pipeline->shared.synth;
-	const struct itrace_synth_opts *opts = &pipeline->opts;
-	int err = cs_etm_merge__finish(&pipeline->merge, /*complete=*/true);
-	bool wanted = false;
-
-	pipeline->stopped = true;
-	if (err || session_done())
-		return err;
-
-	for (int kind = 0; kind < CS_ETM_NR_SYNTH_KINDS; kind++)
-		wanted |= cs_etm_synth__wants(synth, kind);
-
-	cs_etm_losses__summarize(&pipeline->shared.losses);
-	if (wanted && synth->nr_samples <= opts->initial_skip)
-		ui__warning("CS ETM: no samples: %s\n", pipeline__why_empty(pipeline));
-	if (!wanted && !opts->errors && !opts->log && !cs_etm_options__add_stacks(opts))
-		ui__warning("CS ETM: no samples: --itrace names no kind: add 'i' or 'b'\n");
-	return 0;
-}
-
-void cs_etm_pipeline__salvage(struct cs_etm_pipeline *pipeline)
-{
-	if (!pipeline->stopped && !cs_etm_merge__finish(&pipeline->merge, /*complete=*/false))
-		cs_etm_losses__summarize(&pipeline->shared.losses);
-	pipeline->stopped = true;
+	cs_etm_block_cache__delete(shared->blocks);
+	cs_etm_log__close(shared->log);
+	cs_etm_vetter__exit(&pipeline->vetter);
+	cs_etm_clock__exit(&shared->clock);
 }

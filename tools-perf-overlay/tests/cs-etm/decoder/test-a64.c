@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "expect.h"
 #include "opcodes.h"
-#include "util/cs-etm/decode/a64.h"
+#include "util/cs-etm/base/a64.h"
 
 #define JCC		LIST(CS_ETM_BRANCH_JUMP, CS_ETM_RANGE_CONDITIONAL)
 #define INDIRECT(kind)	LIST(CS_ETM_BRANCH_##kind, CS_ETM_RANGE_INDIRECT)

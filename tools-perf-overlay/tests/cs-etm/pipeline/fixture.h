@@ -3,10 +3,13 @@
 #ifndef PERF_TESTS_CS_ETM_FIXTURE_H
 #define PERF_TESTS_CS_ETM_FIXTURE_H
 
+#include <linux/string.h>
+#include <perf/event.h>
 #include <string.h>
 
 #include "tests/cs-etm/encoder.h"
 #include "util/cs-etm.h"
+#include "util/cs-etm/input/store.h"
 #include "util/cs-etm/input/topology.h"
 
 #define CPU(n)	((struct perf_cpu){ n })
@@ -17,6 +20,8 @@ struct fixture {
 	struct cs_etm_config configs[3];
 	struct cs_etm_metadata metadata;
 	struct cs_etm_topology topology;
+	struct cs_etm_spill spill;
+	struct cs_etm_store store;
 };
 
 static inline int fixture__init(struct fixture *fixture)
@@ -38,7 +43,40 @@ static inline int fixture__init(struct fixture *fixture)
 	}
 	fixture->metadata =
 		(struct cs_etm_metadata){ .nr_configs = 3, .configs = fixture->configs };
+	cs_etm_spill__init(&fixture->spill, 1 << 20);
+	cs_etm_store__init(&fixture->store, &fixture->spill);
 	return cs_etm_topology__init(&fixture->topology, &fixture->metadata);
+}
+
+static inline void fixture__exit(struct fixture *fixture)
+{
+	cs_etm_store__exit(&fixture->store);
+	cs_etm_spill__exit(&fixture->spill);
+	cs_etm_topology__exit(&fixture->topology);
+}
+
+/* A copy of @data in the store, as if it had come through a pipe. */
+static inline struct cs_etm_bytes fixture__bytes(struct fixture *fixture, const void *data,
+						 size_t len)
+{
+	struct cs_etm_bytes bytes = { &fixture->store, fixture->store.spool.end, len };
+
+	if (cs_etm_spool__append(&fixture->store.spool, data, len))
+		bytes.size = 0;
+	return bytes;
+}
+
+/* An MMAP record of user code. It lasts until the next call. */
+static inline union perf_event *mmap_event(pid_t pid, u64 start, u64 len, const char *name)
+{
+	static union perf_event event;
+
+	event.mmap = (struct perf_record_mmap){
+		.header = { PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, sizeof(event.mmap) },
+		.pid = pid, .tid = pid, .start = start, .len = len,
+	};
+	strlcpy(event.mmap.filename, name, sizeof(event.mmap.filename));
+	return &event;
 }
 
 /* Collects what an encoder or a formatter writes. */

@@ -20,20 +20,15 @@ static int add_record(struct cs_etm_dump *dump, u64 offset)
 	});
 }
 
-static int add_window(struct cs_etm_dump *dump, struct cs_etm_store *store)
+static int add_buffer(struct cs_etm_dump *dump, struct fixture *f)
 {
-	struct cs_etm_blob *blob = cs_etm_store__alloc(store, sizeof(trace));
-
-	if (!blob || cs_etm_topology__add_buffer(dump->topology, CPU(5)))
-		return -1;
-	memcpy(blob->memory, trace, sizeof(trace));
-	return cs_etm_dump__add_window(dump, CPU(5), 1, 0, blob);
+	return cs_etm_topology__add_area(dump->topology, CPU(5)) ?:
+	       cs_etm_dump__add_buffer(dump, CPU(5), 1, 0, fixture__bytes(f, trace, sizeof(trace)));
 }
 
-/* @order has r for each record and w for the window. Gives # for each heading, and the atoms. */
+/* @order has r for each record and b for the buffer. Gives # for each heading, and the atoms. */
 static const char *dumped(const char *order)
 {
-	struct cs_etm_store store = { .spill = NULL };
 	struct cs_etm_dump dump;
 	static char atoms[16];
 	const char *text;
@@ -41,12 +36,12 @@ static const char *dumped(const char *order)
 	u64 offset = 0;
 	size_t len = 0;
 
-	if (fixture__init(&f) || cs_etm_dump__init(&dump, &f.topology, false, false))
+	if (fixture__init(&f) || cs_etm_dump__init(&dump, &f.topology, &f.spill, false, false))
 		return "no memory";
 
 	expect__capture_stdout();
 	for (; *order; order++) {
-		EXPECT(!(*order == 'w' ? add_window(&dump, &store) : add_record(&dump, offset)));
+		EXPECT(!(*order == 'b' ? add_buffer(&dump, &f) : add_record(&dump, offset)));
 		offset += *order == 'r' ? sizeof(trace) / 2 : 0;
 	}
 	EXPECT(!cs_etm_dump__finish(&dump));
@@ -60,22 +55,21 @@ static const char *dumped(const char *order)
 	atoms[len] = '\0';
 
 	cs_etm_dump__exit(&dump);
-	cs_etm_topology__exit(&f.topology);
-	EXPECT_EQ(store.copied, 0);
+	fixture__exit(&f);
 	return atoms;
 }
 
 EXPECT_OPENCSD_CASE(orders)
 {
-	EXPECT_TEXT(dumped("rrw"), "#EE#NN");
-	EXPECT_TEXT(dumped("rwr"), "#EE#NN");
-	EXPECT_TEXT(dumped("wrr"), "#EE#NN");
+	EXPECT_TEXT(dumped("rrb"), "#EE#NN");
+	EXPECT_TEXT(dumped("rbr"), "#EE#NN");
+	EXPECT_TEXT(dumped("brr"), "#EE#NN");
 }
 
 EXPECT_OPENCSD_CASE(missing)
 {
-	EXPECT_TEXT(dumped("rw"), "#EE#NN");
-	EXPECT_TEXT(dumped("rrrw"), "#EE#NN");
+	EXPECT_TEXT(dumped("rb"), "#EE#NN");
+	EXPECT_TEXT(dumped("rrrb"), "#EE#NN");
 }
 
 static struct test_case tests__cs_etm_dump[] = {

@@ -5,6 +5,7 @@
 #include "util/auxtrace.h"
 #include "util/callchain.h"
 #include "util/cs-etm/output/flow.h"
+#include "util/cs-etm/output/player.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/sample.h"
@@ -39,7 +40,7 @@ static int collect(const struct perf_tool *tool __maybe_unused,
 }
 
 /* A call, a branch not taken, a jump, and an IRQ that is not traced. Then on from @resume. */
-static void play(struct cs_etm_flow *flow, u64 resume)
+static void play(struct cs_etm_player *player, u64 resume)
 {
 	struct cs_etm_range ranges[] = {
 		{ 0x100, 2, 8, CALL, TAKEN },
@@ -47,65 +48,74 @@ static void play(struct cs_etm_flow *flow, u64 resume)
 		{ 0x204, 6, 12, JUMP, TAKEN },
 		{ resume, 8, 8, CS_ETM_BRANCH_NONE, 0 },
 	};
-	const struct cs_etm_note notes[] = {
-		{ .type = CS_ETM_NOTE_CONTEXT },
-		{ CS_ETM_NOTE_EXCEPTION, .value = 0x300, .number = IRQ, .has_address = true },
-		{ .type = CS_ETM_NOTE_TRACE_ON },
+	struct cs_etm_note notes[] = {
+		{ CS_ETM_NOTE_CONTEXT, .context = { .context_id = 7, .has_context_id = true } },
+		{ CS_ETM_NOTE_EXCEPTION, 3, .value = 0x300, .number = IRQ, .has_address = true },
+		{ CS_ETM_NOTE_TRACE_ON, .position = 3 },
 	};
-	const struct cs_etm_batch batch = { .ranges = ranges, .nr_ranges = ARRAY_SIZE(ranges) };
-	const struct cs_etm_line line = { .to = 8, .end = 80 };
+	const struct cs_etm_batch batch = {
+		.ranges = ranges, .nr_ranges = ARRAY_SIZE(ranges),
+		.notes = notes, .nr_notes = ARRAY_SIZE(notes),
+	};
+	struct cs_etm_date known[] = { { 0, 0 }, { 80, 8 } };
+	const struct cs_etm_dates dates = { .known = known, .nr_known = ARRAY_SIZE(known) };
+	u64 time;
 
-	EXPECT(!cs_etm_flow__begin(flow, 1, 0, false));
-	EXPECT(!cs_etm_flow__note(flow, &notes[0], 0));
+	EXPECT(!cs_etm_player__begin(player, 0));
+	cs_etm_player__load(player, &batch, &dates);
 	/* Pausing in mid-range makes no difference. */
-	EXPECT(!cs_etm_flow__run(flow, &batch, 3, &line, 4));
-	EXPECT(!cs_etm_flow__run(flow, &batch, 3, &line, 6));
-	EXPECT(!cs_etm_flow__note(flow, &notes[1], 60));
-	EXPECT(!cs_etm_flow__note(flow, &notes[2], 60));
-	EXPECT(!cs_etm_flow__run(flow, &batch, 4, &line, 8));
-	EXPECT(!cs_etm_flow__stop(flow, 0, 80));
+	EXPECT_EQ(cs_etm_player__play(player, 40, &time), 0);
+	EXPECT_EQ(cs_etm_player__play(player, 80, &time), 1);
+	EXPECT(!cs_etm_player__gap(player, CS_ETM_GAP_OFF, 0, 80));
 }
 
 static const char *samples(const char *letters, enum cs_etm_synth_kind kind, u64 resume)
 {
 	const struct cs_etm_config config = { .protocol = CS_ETM_PROTOCOL_ETE };
-	const struct cs_etm_clock clock = { .ordered = true, .synced = true };
+	const struct cs_etm_clock clock = { .mode = CS_ETM_CLOCK_PERF };
 	struct perf_event_attr attr = { .size = sizeof(attr) };
 	struct itrace_synth_opts opts = { .set = false };
-	struct cs_etm_losses losses = { .opts = &opts };
 	struct evsel *evsel = evsel__new(&attr);
 	static struct perf_session session;
-	struct cs_etm_sampler sampler;
+	struct cs_etm_schedule schedule;
+	struct cs_etm_history history;
 	struct cs_etm_images images;
 	struct cs_etm_memory memory;
+	struct cs_etm_stacks stacks;
 	struct cs_etm_synth synth;
 	struct cs_etm_tasks tasks;
 	struct cs_etm_flow flow;
+	struct cs_etm_player player = { &flow.consumer, &memory, .tasks = &tasks };
+	const bool per_thread = false;
 	struct perf_tool tool;
 
 	perf_tool__init(&tool, /*ordered_events=*/false);
 	tool.sample = collect;
 	session = (struct perf_session){ .tool = &tool, .evlist = evlist__new() };
 	if (!evsel || !session.evlist || machines__init(&session.machines, &session) ||
-	    itrace_do_parse_synth_opts(&opts, letters, 0) || cs_etm_images__init(&images) ||
-	    cs_etm_tasks__init(&tasks, &session.machines) ||
-	    cs_etm_synth__init(&synth, &session, &opts, &clock, NULL) ||
-	    cs_etm_sampler__init(&sampler, &synth, &memory, false))
+	    itrace_do_parse_synth_opts(&opts, letters, 0) || cs_etm_history__init(&history) ||
+	    cs_etm_images__init(&images, &session.machines, &history) ||
+	    cs_etm_tasks__init(&tasks, &session.machines, &history) ||
+	    cs_etm_stacks__init(&stacks, opts.callchain, 0, CS_ETM_DUTY_FULL) ||
+	    cs_etm_synth__init(&synth, &session, &opts, &clock, NULL))
 		return "no memory";
 
 	evlist__add(session.evlist, evsel);
 	synth.events[kind].id = 1;
-	cs_etm_memory__init(&memory, &images, &tasks, &config);
-	cs_etm_memory__refresh(&memory, 7);
-	cs_etm_flow__init(&flow, &sampler, &losses, 0);
+	cs_etm_synth__set_period(&synth);
+	cs_etm_schedule__init(&schedule, &config, &history);
+	cs_etm_memory__init(&memory, &images, &schedule);
 	len = 0;
 	text[0] = 0;
-	play(&flow, resume);
+	if (EXPECT(!cs_etm_flow__init(&flow, &synth, &stacks, &memory, &per_thread)))
+		play(&player, resume);
 
-	cs_etm_sampler__exit(&sampler);
+	cs_etm_flow__exit(&flow);
 	cs_etm_synth__exit(&synth);
+	cs_etm_stacks__exit(&stacks);
 	cs_etm_tasks__exit(&tasks);
 	cs_etm_images__exit(&images);
+	cs_etm_history__exit(&history);
 	machines__exit(&session.machines);
 	evlist__put(session.evlist);
 	return text;
@@ -121,7 +131,7 @@ EXPECT_CASE(branches)
 
 EXPECT_CASE(periods)
 {
-	EXPECT_TEXT(samples("i3i", CS_ETM_SYNTH_INSTRUCTIONS, 0x300), "bo:200>0@30 b:20c>0@60 ");
+	EXPECT_TEXT(samples("i3i", CS_ETM_SYNTH_INSTRUCTIONS, 0x300), "bo:200>0@30 b:20c>300@60 ");
 	EXPECT_TEXT(samples("i35ns", CS_ETM_SYNTH_INSTRUCTIONS, 0x300),
 		    ":100>0@10 :204>0@40 :300>0@70 ");
 }

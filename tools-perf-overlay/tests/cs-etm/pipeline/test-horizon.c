@@ -41,7 +41,7 @@ EXPECT_CASE(waits)
 	record(&horizon, 5, 70, 0);
 	EXPECT_EQ(cs_etm_horizon__time(&horizon, 99), 0);
 	cs_etm_horizon__exit(&horizon);
-	cs_etm_topology__exit(&f.topology);
+	fixture__exit(&f);
 }
 
 static struct test_case tests__cs_etm_horizon[] = {

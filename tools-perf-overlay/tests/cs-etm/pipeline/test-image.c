@@ -5,75 +5,70 @@
 #include <unistd.h>
 
 #include "tests/cs-etm/decoder/expect.h"
-#include "util/cs-etm/target/image.h"
+#include "tests/cs-etm/pipeline/fixture.h"
+#include "util/cs-etm/target/memory.h"
 #include "util/dso.h"
 #include "util/event.h"
 #include "util/machine.h"
-#include "util/map.h"
-#include "util/thread.h"
 
 #define BASE	0x400000
 /* The code follows the ELF header. */
 #define CODE	(BASE + sizeof(Elf32_Ehdr))
 
-/* Map a new file for @e_machine, with one @opcode, over whatever @place has at BASE. */
-static void map_file(const struct cs_etm_place *place, char *path, u16 e_machine, u8 opcode)
+/* Map a new file for @e_machine, with one @opcode, over whatever thread 7 has at BASE. */
+static void map_file(struct cs_etm_history *history, char *path, u16 e_machine, u8 opcode)
 {
 	u8 bytes[sizeof(Elf32_Ehdr) + 4] = ELFMAG;
 	int fd = mkstemp(path);
-	struct dso *dso = machine__findnew_dso(place->task->machine, path);
-	struct map *map = dso ? map__new2(BASE, dso) : NULL;
 
 	bytes[offsetof(Elf32_Ehdr, e_machine)] = e_machine;
 	bytes[sizeof(Elf32_Ehdr)] = opcode;
-	if (EXPECT(fd >= 0 && map)) {
-		EXPECT_EQ(write(fd, bytes, sizeof(bytes)), sizeof(bytes));
-		map__set_end(map, BASE + 0x1000);
-		EXPECT(!thread__insert_map(place->task->thread, map));
-	}
+	EXPECT_EQ(write(fd, bytes, sizeof(bytes)), sizeof(bytes));
+	EXPECT(!cs_etm_history__add(history, mmap_event(7, BASE, 0x1000, path), 0));
 	close(fd);
-	map__put(map);
-	dso__put(dso);
 }
 
 EXPECT_CASE(remap)
 {
 	static const u16 machines_of[] = { EM_AARCH64, EM_ARM, EM_X86_64 };
-	static const union perf_event mmap = { .header.type = PERF_RECORD_MMAP };
+	const struct cs_etm_context context = { .context_id = 7, .has_context_id = true };
 	const struct cs_etm_config config = { .protocol = CS_ETM_PROTOCOL_ETE };
-	const struct cs_etm_context context = { .el = 0 };
+	char paths[ARRAY_SIZE(machines_of)][32];
 	struct cs_etm_place place = { .el = 0 };
+	struct cs_etm_schedule schedule;
+	struct cs_etm_history history;
 	struct cs_etm_images images;
 	struct cs_etm_memory memory;
 	struct cs_etm_tasks tasks;
 	struct machines machines;
 
-	if (!EXPECT(!machines__init(&machines, NULL) && !cs_etm_tasks__init(&tasks, &machines) &&
-		    !cs_etm_images__init(&images)))
+	if (!EXPECT(!machines__init(&machines, NULL) && !cs_etm_history__init(&history) &&
+		    !cs_etm_tasks__init(&tasks, &machines, &history) &&
+		    !cs_etm_images__init(&images, &machines, &history)))
 		return;
-	cs_etm_memory__init(&memory, &images, &tasks, &config);
-	place.task = cs_etm_tasks__resolve(&tasks, &config, &context, 7);
+	cs_etm_schedule__init(&schedule, &config, &history);
+	cs_etm_memory__init(&memory, &images, &schedule);
+	for (size_t i = 0; i < ARRAY_SIZE(machines_of); i++)
+		map_file(&history, strcpy(paths[i], "/tmp/cs-etm-image-XXXXXX"), machines_of[i],
+			 i + 1);
+	place.task = cs_etm_tasks__findnew(&tasks, (struct cs_etm_runner){ .tid = 7 }, 0);
 
-	for (size_t i = 0; i < ARRAY_SIZE(machines_of); i++) {
-		char path[] = "/tmp/cs-etm-image-XXXXXX";
+	for (u32 i = 0; i < ARRAY_SIZE(machines_of); i++) {
 		bool arm = machines_of[i] != EM_X86_64;
 		struct cs_etm_image image = { .id = 0 };
 		u32 opcode = 0;
 
-		map_file(&place, path, machines_of[i], i + 1);
-		cs_etm_images__invalidate(&images, &mmap);
-		EXPECT(cs_etm_memory__refresh(&memory, 7));
-		EXPECT(!cs_etm_memory__refresh(&memory, 7));
-
+		cs_etm_memory__seek(&memory, (struct cs_etm_versions){ i + 1, i + 1 });
 		EXPECT_EQ(memory.code.find(&memory.code, &context, CODE, &image), arm);
 		EXPECT_EQ(image.id, arm ? i + 1 : 0);
 		EXPECT_EQ(cs_etm_memory__opcode(&memory, &place, CODE, &opcode), arm);
 		EXPECT_EQ(opcode, arm ? i + 1 : 0);
 		EXPECT(!cs_etm_memory__opcode(&memory, &place, CODE + 8, &opcode));
-		unlink(path);
+		unlink(paths[i]);
 	}
 	cs_etm_images__exit(&images);
 	cs_etm_tasks__exit(&tasks);
+	cs_etm_history__exit(&history);
 	machines__exit(&machines);
 }
 
@@ -114,7 +109,7 @@ EXPECT_CASE(pages)
 }
 
 static struct test_case tests__cs_etm_image[] = {
-	TEST_CASE("A new map is a new image, and a foreign file is none", remap),
+	TEST_CASE("Each version has its own image, and a foreign file is none", remap),
 	TEST_CASE("Reads across pages, and up to the end of a file", pages),
 	{ .name = NULL, }
 };

@@ -8,13 +8,10 @@
 #include "tests/cs-etm/pipeline/fixture.h"
 #include "util/cs-etm/pipeline.h"
 #include "util/data.h"
-#include "util/dso.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
-#include "util/map.h"
 #include "util/sample.h"
 #include "util/session.h"
-#include "util/thread.h"
 #include "util/tool.h"
 
 static struct itrace_synth_opts opts;
@@ -39,25 +36,23 @@ static int collect(const struct perf_tool *t __maybe_unused, union perf_event *e
 	return 0;
 }
 
+static void add(union perf_event *event, u64 time, int cpu)
+{
+	const struct cs_etm_arrival arrival = { event, { time, 0, 1, CPU(cpu) }, 1 };
+
+	EXPECT(!cs_etm_pipeline__add_event(&pipeline, &arrival));
+}
+
 /* Thread 1 has a branch to itself at 0x1000. */
 static bool map_code(void)
 {
 	static const u8 loop[] = { 0, 0, 0, 0x14 };
-	struct thread *thread = machine__findnew_thread(&session.machines.host, 1, 1);
 	int fd = mkstemp(strcpy(path, "/tmp/cs-etm-merge-XXXXXX"));
-	struct dso *dso = machine__findnew_dso(&session.machines.host, path);
-	struct map *map = dso ? map__new2(0x1000, dso) : NULL;
-	bool mapped = thread && map && write(fd, loop, sizeof(loop)) == sizeof(loop);
+	bool written = write(fd, loop, sizeof(loop)) == sizeof(loop);
 
-	if (mapped) {
-		map__set_end(map, 0x2000);
-		mapped = !thread__insert_map(thread, map);
-	}
 	close(fd);
-	map__put(map);
-	dso__put(dso);
-	thread__put(thread);
-	return mapped;
+	add(mmap_event(1, 0x1000, 0x1000, path), 0, -1);
+	return written;
 }
 
 static bool set_up(const char *letters)
@@ -68,6 +63,7 @@ static bool set_up(const char *letters)
 	perf_tool__init(&tool, /*ordered_events=*/true);
 	tool.sample = collect;
 	tool.lost = collect;
+	tool.aux = collect;
 	memset(&opts, 0, sizeof(opts));
 	memset(&pipeline, 0, sizeof(pipeline));
 	session = (struct perf_session){
@@ -75,7 +71,7 @@ static bool set_up(const char *letters)
 		.time_conv.time_mult = 1,
 	};
 	if (!evsel || !session.evlist || fixture__init(&fixture) ||
-	    machines__init(&session.machines, &session) || !map_code() ||
+	    machines__init(&session.machines, &session) ||
 	    itrace_do_parse_synth_opts(&opts, letters, 0))
 		return false;
 
@@ -83,47 +79,50 @@ static bool set_up(const char *letters)
 	input = (struct cs_etm_input){ .session = &session, .metadata = fixture.metadata };
 	/* With no event of that type, the pipeline adds none of its own to the session. */
 	input.metadata.pmu_type = 99;
-	cs_etm_topology__exit(&fixture.topology);
+	cs_etm_spill__init(&input.spill, 1 << 20);
 	if (cs_etm_topology__init(&input.topology, &input.metadata) ||
 	    cs_etm_pipeline__init(&pipeline, &input))
 		return false;
 
-	pipeline.shared.synth.events[CS_ETM_SYNTH_INSTRUCTIONS].id = 1;
+	pipeline.sampling.synth.events[CS_ETM_SYNTH_INSTRUCTIONS].id = 1;
 	len = 0;
 	text[0] = '\0';
-	return true;
+	return map_code();
 }
 
 static void tear_down(void)
 {
 	cs_etm_pipeline__exit(&pipeline);
+	cs_etm_spill__exit(&input.spill);
 	cs_etm_topology__exit(&input.topology);
+	fixture__exit(&fixture);
 	machines__exit(&session.machines);
 	evlist__put(session.evlist);
 	unlink(path);
 }
 
-/* Any event will do for the sideband, and for an AUX record's place in it. */
-static void add_event(u64 time, const struct cs_etm_record *record)
+/* Any record will do for the sideband. */
+static void add_event(u64 time)
 {
 	struct {
 		struct perf_record_lost lost;
 		u64 time;
 	} event = { { .header = { PERF_RECORD_LOST, 0, sizeof(event) } }, time };
-	const struct cs_etm_origin origin = { .time = time };
 
-	EXPECT(!cs_etm_pipeline__add_event(&pipeline, (void *)&event, &origin, record));
+	add((void *)&event, time, -1);
 }
 
 /* @cpu runs three instructions, which end at @start + 200, + 400 and + 600. */
 static void add_trace(int cpu, u64 start, u64 recorded)
 {
-	struct cs_etm_record record = {
-		.origin = { .time = recorded, .tid = 1, .cpu = CPU(cpu) },
-		.flags = PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW,
+	struct {
+		struct perf_record_aux aux;
+		u64 time;
+	} event = {
+		{ { PERF_RECORD_AUX, 0, sizeof(event) }, .flags = PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW },
+		recorded,
 	};
 	struct etm_encoder encoder;
-	struct cs_etm_blob *blob;
 	struct tape tape;
 
 	tape__start_trace(&tape, &encoder);
@@ -132,21 +131,18 @@ static void add_trace(int cpu, u64 start, u64 recorded)
 		etm_encoder__atom(&encoder, true);
 		etm_encoder__timestamp(&encoder, start + 200 * i);
 	}
-	blob = cs_etm_store__alloc(&input.store, tape.len);
-	if (!EXPECT(blob && !cs_etm_topology__add_buffer(&input.topology, CPU(cpu))))
-		return;
-
-	memcpy(blob->memory, tape.bytes, tape.len);
-	record.size = tape.len;
-	add_event(recorded, &record);
-	EXPECT(!cs_etm_pipeline__add_window(&pipeline, CPU(cpu), 1, 0, blob));
+	event.aux.aux_size = tape.len;
+	EXPECT(!cs_etm_topology__add_area(&input.topology, CPU(cpu)));
+	add((void *)&event, recorded, cpu);
+	EXPECT(!cs_etm_pipeline__add_buffer(&pipeline, CPU(cpu), 1, 0,
+					    fixture__bytes(&fixture, tape.bytes, tape.len)));
 }
 
 static const char *merged(const char *letters)
 {
 	if (!set_up(letters))
 		return "no memory";
-	add_event(450, NULL);
+	add_event(450);
 	add_trace(5, 200, 900);
 	add_trace(2, 100, 950);
 	EXPECT(!cs_etm_pipeline__finish(&pipeline));
@@ -172,7 +168,9 @@ EXPECT_CASE(limit)
 	if (!EXPECT(set_up("i1i")))
 		return;
 	add_trace(2, 100, 900);
-	stream = &pipeline.merge.streams[0];
+	stream = &pipeline.merge.supply.streams[0];
+	EXPECT(!cs_etm_sampling__start(&pipeline.sampling));
+	EXPECT(!cs_etm_supply__fill(&pipeline.merge.supply));
 
 	EXPECT(!cs_etm_stream__run(stream, 499));
 	EXPECT_TEXT(text, "2@300 ");

@@ -7,7 +7,7 @@
 static struct itrace_synth_opts served(const struct fixture *f, const char *letters, bool in_step)
 {
 	struct itrace_synth_opts given = { .set = false }, opts;
-	struct cs_etm_clock clock = { .in_step = in_step };
+	struct cs_etm_clock clock = { .mode = in_step ? CS_ETM_CLOCK_SIDEBAND : CS_ETM_CLOCK_PERF };
 
 	if (letters)
 		EXPECT(!itrace_do_parse_synth_opts(&given, letters, 0));
@@ -28,9 +28,12 @@ EXPECT_CASE(letters)
 	EXPECT(!served(&f, "L", false).add_last_branch && served(&f, "L", true).add_last_branch);
 	EXPECT(!served(&f, "bw", true).ptwrites);
 	EXPECT(!served(&f, "y", true).cycles);
+	EXPECT_EQ(served(&f, NULL, true).period_type, PERF_ITRACE_PERIOD_INSTRUCTIONS);
+	EXPECT_EQ(served(&f, "ig", true).period_type, PERF_ITRACE_PERIOD_INSTRUCTIONS);
+	EXPECT_EQ(served(&f, "i100us", true).period_type, PERF_ITRACE_PERIOD_NANOSECS);
 	f.configs[0].trcconfigr |= TRCCONFIGR_CCI;
 	EXPECT(served(&f, "y", true).cycles);
-	cs_etm_topology__exit(&f.topology);
+	fixture__exit(&f);
 }
 
 static struct test_case tests__cs_etm_options[] = {

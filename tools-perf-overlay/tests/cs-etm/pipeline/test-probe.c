@@ -3,19 +3,26 @@
 #include "tests/cs-etm/pipeline/fixture.h"
 #include "util/cs-etm/input/probe.h"
 
-static void expect_probe(const struct cs_etm_config *config, struct tape *tape, u16 format,
-			 enum cs_etm_timestamps timestamps)
+enum kind { NONE, ZERO, REAL };
+
+static void classify(void *kind, u64 timestamp, bool after_sync)
 {
-	struct cs_etm_blob blob = { .memory = tape->bytes, .size = tape->len };
+	EXPECT(after_sync && (!timestamp || timestamp == 1234));
+	*(enum kind *)kind = timestamp ? REAL : ZERO;
+}
+
+static void expect_probe(struct fixture *f, struct tape *tape, u16 format, enum kind kind)
+{
 	struct cs_etm_fragment fragment = {
-		.blob = &blob,
-		.size = tape->len,
+		.bytes = fixture__bytes(f, tape->bytes, tape->len),
 		.flags = CS_ETM_FRAGMENT_FORMAT_UNKNOWN,
 	};
+	enum kind found = NONE;
 
 	EXPECT(!cs_etm_probe__format(&fragment));
 	EXPECT_EQ(fragment.flags, format);
-	EXPECT_EQ(cs_etm_probe__timestamps(&fragment, config), timestamps);
+	EXPECT(!cs_etm_probe__timestamps(&fragment, f->configs, 0, classify, &found));
+	EXPECT_EQ(found, kind);
 }
 
 EXPECT_CASE(kinds)
@@ -27,21 +34,21 @@ EXPECT_CASE(kinds)
 
 	if (!EXPECT(!fixture__init(&f)))
 		return;
-	for (int kind = CS_ETM_TIMESTAMPS_NONE; kind <= CS_ETM_TIMESTAMPS_REAL; kind++) {
+	for (int kind = NONE; kind <= REAL; kind++) {
 		tape__start_trace(&raw, &encoder);
 		for (int i = 0; i < 200; i++)
 			etm_encoder__atom(&encoder, i % 3);
-		if (kind != CS_ETM_TIMESTAMPS_NONE)
-			etm_encoder__timestamp(&encoder, kind == CS_ETM_TIMESTAMPS_REAL ? 1234 : 0);
+		if (kind != NONE)
+			etm_encoder__timestamp(&encoder, kind == REAL ? 1234 : 0);
 		etm_encoder__flush(&encoder);
-		expect_probe(f.configs, &raw, CS_ETM_FRAGMENT_RAW, kind);
+		expect_probe(&f, &raw, CS_ETM_FRAGMENT_RAW, kind);
 
 		etm_formatter__init(&formatter, tape__sink(&frames));
 		etm_formatter__write(&formatter, 0x14, raw.bytes, raw.len);
 		etm_formatter__flush(&formatter);
-		expect_probe(f.configs, &frames, 0, kind);
+		expect_probe(&f, &frames, 0, kind);
 	}
-	cs_etm_topology__exit(&f.topology);
+	fixture__exit(&f);
 }
 
 static struct test_case tests__cs_etm_probe[] = {

@@ -25,7 +25,7 @@ EXPECT_CASE(legacy)
 	EXPECT_EQ(source(&f.topology, 2, 0x1a), 5);
 	EXPECT_EQ(source(&f.topology, 2, 0x12), -1);
 	EXPECT_EQ(source(&f.topology, 50, 0x74), -1);
-	cs_etm_topology__exit(&f.topology);
+	fixture__exit(&f);
 }
 
 EXPECT_CASE(overlap)
@@ -41,7 +41,7 @@ EXPECT_CASE(overlap)
 		EXPECT_EQ(source(&f.topology, 50, 1), 50);
 		/* CPU 5's HW_ID was lost. */
 		EXPECT_EQ(source(&f.topology, 2, 0x1a), 5);
-		cs_etm_topology__exit(&f.topology);
+		fixture__exit(&f);
 	}
 }
 
@@ -53,10 +53,10 @@ EXPECT_CASE(bad)
 		return;
 	EXPECT_EQ(cs_etm_topology__add_hw_id(&f.topology, CPU(3), HW_ID(1, 7, 1)), -EINVAL);
 	EXPECT_EQ(cs_etm_topology__add_hw_id(&f.topology, CPU(2), 1ULL << 60 | 1), -EINVAL);
-	EXPECT_EQ(cs_etm_topology__add_buffer(&f.topology, CPU(-1)), 0);
-	EXPECT_EQ(cs_etm_topology__buffer(&f.topology, CPU(2), 77).key, 77);
-	EXPECT_EQ(cs_etm_topology__add_buffer(&f.topology, CPU(2)), -EINVAL);
-	cs_etm_topology__exit(&f.topology);
+	EXPECT_EQ(cs_etm_topology__add_area(&f.topology, CPU(-1)), 0);
+	EXPECT_EQ(cs_etm_topology__area(&f.topology, CPU(2), 77).key, 77);
+	EXPECT_EQ(cs_etm_topology__add_area(&f.topology, CPU(2)), -EINVAL);
+	fixture__exit(&f);
 }
 
 static struct test_case tests__cs_etm_topology[] = {

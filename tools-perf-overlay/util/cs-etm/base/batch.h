@@ -75,7 +75,10 @@ struct cs_etm_context {
 enum cs_etm_note_type {
 	/* The code from here on runs in @context. */
 	CS_ETM_NOTE_CONTEXT,
-	/* Tracing was off for a while, by design. @value is where it stopped, or zero. */
+	/*
+	 * Tracing was off for a while, by design. @value is where it stopped, or
+	 * zero. @after_sync if a sync point came first, as it does at a restart.
+	 */
 	CS_ETM_NOTE_TRACE_ON,
 	/*
 	 * An exception of type @number, in the protocol's own numbering. The
@@ -106,6 +109,8 @@ enum cs_etm_note_type {
 	 * returned to an address that only unreadable code would have given.
 	 */
 	CS_ETM_NOTE_NO_CODE,
+	/* The code from here on was read from version @value of the maps. No engine gives this. */
+	CS_ETM_NOTE_MAPS,
 };
 
 /* @position is the number of ranges in the batch that come before the note. */
@@ -117,6 +122,7 @@ struct cs_etm_note {
 	u16 number;
 	bool has_address;
 	bool spans_gap;
+	bool after_sync;
 };
 
 /*

@@ -5,6 +5,8 @@
 
 #include <linux/compiler.h>
 #include <linux/err.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
 
 #include "util/hashmap.h"
 
@@ -37,6 +39,33 @@ static inline void *cs_etm_hash__find(const struct hashmap *map, long key)
 static inline int cs_etm_hash__add(struct hashmap *map, long key, void *value)
 {
 	return hashmap_insert(map, key, (long)value, HASHMAP_ADD, NULL, NULL);
+}
+
+/* What @map has for @key, or else @size zero bytes that it now has. NULL if memory is short. */
+static inline void *cs_etm_hash__findnew(struct hashmap *map, long key, size_t size)
+{
+	void *value = cs_etm_hash__find(map, key);
+
+	if (value)
+		return value;
+	value = zalloc(size);
+	if (value && cs_etm_hash__add(map, key, value))
+		zfree(&value);
+	return value;
+}
+
+/* Free *@map, which may be NULL, and pass each of its values to @delete. */
+static inline void cs_etm_hash__delete(struct hashmap **map, void (*delete)(void *value))
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	if (!*map)
+		return;
+	hashmap__for_each_entry((*map), entry, bucket)
+		delete(entry->pvalue);
+	hashmap__free(*map);
+	*map = NULL;
 }
 
 #endif /* __PERF_CS_ETM_HASH_H */

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../base/a64.h"
 #include "../base/huge.h"
-#include "a64.h"
 #include "block-cache.h"
 
 /* This is 4M blocks, in about 230 MiB, or a quarter of that in a 32-bit perf. */

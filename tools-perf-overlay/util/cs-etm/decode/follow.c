@@ -366,7 +366,11 @@ static int follower__info(struct cs_etm_follower *follower, const struct cs_etm_
 
 static int follower__trace_on(struct cs_etm_follower *follower)
 {
-	u64 reached = cs_etm_follower__pc(follower);
+	const struct cs_etm_note note = {
+		.type	    = CS_ETM_NOTE_TRACE_ON,
+		.value	    = cs_etm_follower__pc(follower),
+		.after_sync = follower->after_info,
+	};
 
 	follower->state = CS_ETM_PC_AWAITED;
 	follower->may_be_off = false;
@@ -374,7 +378,7 @@ static int follower__trace_on(struct cs_etm_follower *follower)
 	/* The cycle counter runs on while tracing is off, but has not yet at the first start. */
 	follower->cycles_span_gap = follower->context.el != CS_ETM_EL_UNKNOWN;
 	follower__clear_returns(follower);
-	return cs_etm_batch__note(follower->batch, CS_ETM_NOTE_TRACE_ON, reached);
+	return cs_etm_batch__add_note(follower->batch, &note);
 }
 
 static int follower__cycles(struct cs_etm_follower *follower, u64 cycles)

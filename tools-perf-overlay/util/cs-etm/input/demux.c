@@ -6,8 +6,9 @@
 #include <string.h>
 
 #include "demux.h"
+#include "util/util.h"
 
-#define SLICE_SIZE	(32 << 10)
+#define READ_SIZE	(32 << 10)
 /*
  * A unit with nothing in its feed may still have trace further on in the sink,
  * and the others cannot be decoded in time order until that is known. This is
@@ -16,11 +17,14 @@
 #define SHARED_BUDGET	(8 << 20)
 #define UNIT_BUDGET	(256 << 10)
 
-#define EXTENT_FLAGS	(CS_ETM_FRAGMENT_CUT | CS_ETM_FRAGMENT_NO_RECORD)
+#define START_FLAGS	(CS_ETM_FRAGMENT_CUT | CS_ETM_FRAGMENT_NO_RECORD)
+#define END_FLAGS	(CS_ETM_FRAGMENT_TRUNCATED | CS_ETM_FRAGMENT_WRAPPED | \
+			 CS_ETM_FRAGMENT_DISABLED)
 
-int cs_etm_demux__init(struct cs_etm_demux *demux, struct cs_etm_topology *topology)
+int cs_etm_demux__init(struct cs_etm_demux *demux, struct cs_etm_topology *topology,
+		       struct cs_etm_spill *spill)
 {
-	*demux = (struct cs_etm_demux){ .topology = topology };
+	*demux = (struct cs_etm_demux){ .topology = topology, .spill = spill };
 	cs_etm_fifo__init(&demux->fresh, sizeof(int));
 	demux->outlets = calloc(topology->nr_units, sizeof(*demux->outlets));
 	if (!demux->outlets)
@@ -36,12 +40,7 @@ static void port__delete(struct cs_etm_port *port)
 	if (!port)
 		return;
 
-	for (size_t i = 0; i < port->fragments.nr; i++) {
-		struct cs_etm_fragment *fragment = cs_etm_fifo__at(&port->fragments, i);
-
-		cs_etm_blob__put(fragment->blob);
-	}
-	cs_etm_fifo__exit(&port->fragments);
+	cs_etm_queue__exit(&port->fragments);
 	cs_etm_fifo__exit(&port->open);
 	free(port->frames);
 	free(port);
@@ -49,7 +48,7 @@ static void port__delete(struct cs_etm_port *port)
 
 void cs_etm_demux__exit(struct cs_etm_demux *demux)
 {
-	for (int i = 0; i < demux->nr_ports; i++)
+	for (size_t i = 0; i < demux->nr_ports; i++)
 		port__delete(demux->ports[i]);
 	for (int i = 0; demux->outlets && i < demux->topology->nr_units; i++)
 		cs_etm_feed__exit(&demux->outlets[i].feed);
@@ -63,16 +62,8 @@ static struct cs_etm_port *demux__port(struct cs_etm_demux *demux, const struct 
 {
 	struct cs_etm_port *port;
 
-	if (sink->index >= demux->nr_ports) {
-		struct cs_etm_port **ports = realloc(demux->ports,
-						     (sink->index + 1) * sizeof(*ports));
-
-		if (!ports)
-			return NULL;
-		demux->ports = ports;
-		while (demux->nr_ports <= sink->index)
-			ports[demux->nr_ports++] = NULL;
-	}
+	if (realloc_array_as_needed(demux->ports, demux->nr_ports, (size_t)sink->index, NULL))
+		return NULL;
 	if (demux->ports[sink->index])
 		return demux->ports[sink->index];
 
@@ -80,7 +71,7 @@ static struct cs_etm_port *demux__port(struct cs_etm_demux *demux, const struct 
 	if (!port)
 		return NULL;
 	port->sink = sink;
-	cs_etm_fifo__init(&port->fragments, sizeof(struct cs_etm_fragment));
+	cs_etm_queue__init(&port->fragments, demux->spill, sizeof(struct cs_etm_fragment));
 	cs_etm_fifo__init(&port->open, sizeof(int));
 	demux->nr_shared += !sink->raw_unit;
 	demux->ports[sink->index] = port;
@@ -93,21 +84,19 @@ static struct cs_etm_unit *demux__writer(const struct cs_etm_demux *demux,
 	return cs_etm_topology__writer(demux->topology, fragment->origin.cpu);
 }
 
-struct cs_etm_port *cs_etm_demux__queue(struct cs_etm_demux *demux,
-					const struct cs_etm_fragment *fragment)
+int cs_etm_demux__queue(struct cs_etm_demux *demux, const struct cs_etm_fragment *fragment)
 {
 	struct cs_etm_sink *sink = cs_etm_topology__sink(demux->topology,
 							 demux__writer(demux, fragment),
 							 fragment->flags & CS_ETM_FRAGMENT_RAW);
 	struct cs_etm_port *port = sink ? demux__port(demux, sink) : NULL;
+	int err = port ? cs_etm_queue__push(&port->fragments, fragment) : -ENOMEM;
 
-	if (!port || cs_etm_fifo__push(&port->fragments, fragment)) {
-		cs_etm_blob__put(fragment->blob);
-		return NULL;
-	}
-	demux->nr_fragments++;
-	demux->bytes_queued += fragment->blob ? fragment->size : 0;
-	return port;
+	if (err)
+		return err;
+	demux->latest_port = port;
+	demux->bytes_queued += fragment->bytes.store ? fragment->bytes.size : 0;
+	return 0;
 }
 
 static int demux__touch(struct cs_etm_demux *demux, int index)
@@ -129,47 +118,71 @@ int cs_etm_demux__next_fresh(struct cs_etm_demux *demux)
 	return *index;
 }
 
-/* The unit's feed, with an extent open for the port's first fragment, or NULL. */
+/* The unit's feed, with a record open for the port's first fragment, or NULL. */
 static struct cs_etm_feed *demux__feed(struct cs_etm_demux *demux, struct cs_etm_port *port,
 				       int index)
 {
-	const struct cs_etm_fragment *fragment = cs_etm_fifo__first(&port->fragments);
+	const struct cs_etm_fragment *fragment = cs_etm_queue__first(&port->fragments);
 	struct cs_etm_outlet *outlet = &demux->outlets[index];
 
 	if (!outlet->open || outlet->port != port) {
-		if (!cs_etm_feed__open(&outlet->feed, &fragment->origin, port->flags) ||
+		u16 flags = port->flags | (outlet->cut ? CS_ETM_FRAGMENT_CUT : 0) |
+			    (port->lapped ? CS_ETM_FRAGMENT_LAPPED : 0);
+
+		if (!cs_etm_feed__open(&outlet->feed, &fragment->origin, flags) ||
 		    cs_etm_fifo__push(&port->open, &index))
 			return NULL;
 		outlet->port = port;
 		outlet->open = true;
+		outlet->cut = false;
+		port->lapped = false;
+		port->had_trace = true;
 	}
 	return demux__touch(demux, index) ? NULL : &outlet->feed;
 }
 
-static int demux__close_extents(struct cs_etm_demux *demux, struct cs_etm_port *port, u16 flags)
+static int demux__close_records(struct cs_etm_demux *demux, struct cs_etm_port *port, u16 flags)
 {
 	const int *index;
 
 	for (; (index = cs_etm_fifo__first(&port->open)); cs_etm_fifo__pop(&port->open)) {
 		struct cs_etm_outlet *outlet = &demux->outlets[*index];
-		struct cs_etm_extent *extent = cs_etm_fifo__last(&outlet->feed.extents);
+		struct cs_etm_feed_record *record = cs_etm_fifo__last(&outlet->feed.records);
 
 		if (!outlet->open || outlet->port != port)
 			continue;
 		outlet->open = false;
-		extent->closed = true;
-		extent->flags |= flags;
+		record->closed = true;
+		record->flags |= flags;
 		if (demux__touch(demux, *index))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
+/* Trace is missing from the sink, and it may have been any of its units'. */
+static void demux__cut(struct cs_etm_demux *demux, struct cs_etm_port *port)
+{
+	const struct cs_etm_topology *topology = demux->topology;
+
+	port->flags |= CS_ETM_FRAGMENT_CUT;
+	for (int i = 0; !port->sink->raw_unit && i < topology->nr_units; i++)
+		demux->outlets[i].cut |= demux->outlets[i].port == port;
+}
+
+/* A sink that wraps puts a barrier over its oldest bytes. In a snapshot, no flag tells of that. */
+static int demux__barrier(struct cs_etm_demux *demux, struct cs_etm_port *port)
+{
+	port->lapped |= port->had_trace && (port->open.nr || !(port->flags & CS_ETM_FRAGMENT_CUT));
+	demux__cut(demux, port);
+	return demux__close_records(demux, port, CS_ETM_FRAGMENT_DISABLED);
+}
+
 /* Losses that belong to no source are put down to the unit that wrote the record. */
 static int demux__blame_writer(struct cs_etm_demux *demux, struct cs_etm_port *port, u64 lost)
 {
-	int index = demux__writer(demux, cs_etm_fifo__first(&port->fragments))->index;
-	struct cs_etm_extent *extent;
+	int index = demux__writer(demux, cs_etm_queue__first(&port->fragments))->index;
+	struct cs_etm_feed_record *record;
 	struct cs_etm_feed *feed;
 
 	if (demux->outlets[index].unwanted)
@@ -178,53 +191,51 @@ static int demux__blame_writer(struct cs_etm_demux *demux, struct cs_etm_port *p
 	if (!feed)
 		return -ENOMEM;
 
-	extent = cs_etm_fifo__last(&feed->extents);
-	extent->lost += lost;
-	extent->stray += port->stray;
+	record = cs_etm_fifo__last(&feed->records);
+	record->lost += lost;
+	record->stray += port->stray;
 	return 0;
 }
 
 static int demux__end_fragment(struct cs_etm_demux *demux, struct cs_etm_port *port)
 {
-	struct cs_etm_fragment *fragment = cs_etm_fifo__first(&port->fragments);
-	u16 ending = fragment->flags & (CS_ETM_FRAGMENT_TRUNCATED | CS_ETM_FRAGMENT_WRAPPED);
-	u64 lost = fragment->blob ? 0 : fragment->size;
+	struct cs_etm_fragment *fragment = cs_etm_queue__first(&port->fragments);
+	u16 ending = fragment->flags & END_FLAGS;
+	u64 lost = fragment->bytes.store ? 0 : fragment->bytes.size;
 	int err = 0;
 
 	if (!(fragment->flags & CS_ETM_FRAGMENT_CONTINUES)) {
-		if (lost || port->stray || (ending & CS_ETM_FRAGMENT_TRUNCATED && !port->open.nr))
+		if (lost || port->stray || port->lapped ||
+		    (ending & CS_ETM_FRAGMENT_TRUNCATED && !port->open.nr))
 			err = demux__blame_writer(demux, port, lost);
-		err = err ?: demux__close_extents(demux, port, ending);
+		err = err ?: demux__close_records(demux, port, ending);
 		port->reading = false;
 	}
-	cs_etm_blob__put(fragment->blob);
-	cs_etm_fifo__pop(&port->fragments);
-	demux->nr_fragments--;
+	cs_etm_queue__pop(&port->fragments);
 	return err;
 }
 
 /* Take the next @len bytes of @fragment. With no @buf, they are passed over. */
 static int demux__read(struct cs_etm_demux *demux, struct cs_etm_fragment *fragment, u8 *buf, u64 len)
 {
-	u64 position = fragment->position;
+	int err = buf ? cs_etm_bytes__read(&fragment->bytes, 0, buf, len) : 0;
 
-	fragment->position += len;
-	fragment->size -= len;
+	cs_etm_bytes__advance(&fragment->bytes, len);
 	demux->bytes_read += len;
-	return buf ? cs_etm_blob__read(fragment->blob, position, buf, len) : 0;
+	return err;
 }
 
 static int demux__pull_raw(struct cs_etm_demux *demux, struct cs_etm_port *port,
 			   struct cs_etm_fragment *fragment)
 {
-	size_t len = min_t(u64, fragment->size, SLICE_SIZE);
+	size_t len = min_t(u64, fragment->bytes.size, READ_SIZE);
 	int index = port->sink->raw_unit->index;
 	struct cs_etm_feed *feed;
 	u8 *buf;
 	int err;
 
 	if (demux->outlets[index].unwanted)
-		return demux__read(demux, fragment, NULL, fragment->size);
+		return demux__read(demux, fragment, NULL, fragment->bytes.size);
 
 	feed = demux__feed(demux, port, index);
 	buf = feed ? cs_etm_feed__reserve(feed, len) : NULL;
@@ -240,13 +251,13 @@ static int demux__pull_raw(struct cs_etm_demux *demux, struct cs_etm_port *port,
 static int demux__read_frames(struct cs_etm_demux *demux, struct cs_etm_port *port,
 			      struct cs_etm_fragment *fragment)
 {
-	size_t len = min_t(u64, fragment->size, SLICE_SIZE - port->partial);
+	size_t len = min_t(u64, fragment->bytes.size, READ_SIZE - port->partial);
 	size_t total = port->partial + len;
 	int err;
 
 	/* The second half is somewhere to unpack bytes that nobody wants. */
 	if (!port->frames)
-		port->frames = malloc(2 * SLICE_SIZE);
+		port->frames = malloc(2 * READ_SIZE);
 	if (!port->frames)
 		return -ENOMEM;
 
@@ -271,9 +282,9 @@ static ssize_t demux__unpack(struct cs_etm_demux *demux, struct cs_etm_port *por
 	u8 *buf;
 
 	if (!unit || demux->outlets[unit->index].unwanted) {
-		len = cs_etm_deformat__run(deformat, port->frames + SLICE_SIZE);
+		len = cs_etm_deformat__run(deformat, port->frames + READ_SIZE);
 		if (!unit && (cs_etm_trace_id__is_source(id) ||
-			      (id.id == CS_ETM_NO_TRACE_ID && !(port->flags & EXTENT_FLAGS))))
+			      (id.id == CS_ETM_NO_TRACE_ID && !(port->flags & START_FLAGS))))
 			port->stray += len;
 		return 0;
 	}
@@ -312,27 +323,28 @@ static int demux__pull_frames(struct cs_etm_demux *demux, struct cs_etm_port *po
 			return len;
 		if (len)
 			fed = unit;
-		if (port->deformat.barrier) {
-			err = demux__close_extents(demux, port, CS_ETM_FRAGMENT_TRUNCATED);
-			port->flags |= CS_ETM_FRAGMENT_CUT;
-		}
+		if (port->deformat.barrier)
+			err = demux__barrier(demux, port);
 	}
 	return err;
 }
 
 int cs_etm_demux__pull(struct cs_etm_demux *demux, struct cs_etm_port *port, bool one_source)
 {
-	struct cs_etm_fragment *fragment = cs_etm_fifo__first(&port->fragments);
+	struct cs_etm_fragment *fragment = cs_etm_queue__first(&port->fragments);
 	int err;
 
 	if (!port->reading) {
 		cs_etm_deformat__init(&port->deformat);
-		port->flags = fragment->flags & EXTENT_FLAGS;
+		port->flags = fragment->flags & START_FLAGS;
 		port->partial = 0;
 		port->stray = 0;
 		port->reading = true;
+		port->lapped = fragment->flags & CS_ETM_FRAGMENT_LAPPED;
+		if (fragment->flags & CS_ETM_FRAGMENT_CUT)
+			demux__cut(demux, port);
 	}
-	if (!fragment->blob)
+	if (!fragment->bytes.store)
 		return demux__end_fragment(demux, port);
 
 	if (port->sink->raw_unit)
@@ -340,7 +352,7 @@ int cs_etm_demux__pull(struct cs_etm_demux *demux, struct cs_etm_port *port, boo
 	else
 		err = demux__pull_frames(demux, port, fragment, one_source);
 
-	if (err || fragment->size || !cs_etm_deformat__done(&port->deformat))
+	if (err || fragment->bytes.size || !cs_etm_deformat__done(&port->deformat))
 		return err;
 	return demux__end_fragment(demux, port);
 }

@@ -11,27 +11,27 @@
 void cs_etm_feed__init(struct cs_etm_feed *feed)
 {
 	memset(feed, 0, sizeof(*feed));
-	cs_etm_fifo__init(&feed->extents, sizeof(struct cs_etm_extent));
+	cs_etm_fifo__init(&feed->records, sizeof(struct cs_etm_feed_record));
 }
 
 void cs_etm_feed__exit(struct cs_etm_feed *feed)
 {
-	cs_etm_fifo__exit(&feed->extents);
+	cs_etm_fifo__exit(&feed->records);
 	free(feed->data);
 	cs_etm_feed__init(feed);
 }
 
-struct cs_etm_extent *cs_etm_feed__open(struct cs_etm_feed *feed,
+struct cs_etm_feed_record *cs_etm_feed__open(struct cs_etm_feed *feed,
 					const struct cs_etm_origin *origin, u16 flags)
 {
-	struct cs_etm_extent extent = { .origin = *origin, .flags = flags };
-	struct cs_etm_extent *last = cs_etm_fifo__last(&feed->extents);
+	struct cs_etm_feed_record record = { .origin = *origin, .flags = flags };
+	struct cs_etm_feed_record *last = cs_etm_fifo__last(&feed->records);
 
 	if (last)
 		last->closed = true;
-	if (cs_etm_fifo__push(&feed->extents, &extent))
+	if (cs_etm_fifo__push(&feed->records, &record))
 		return NULL;
-	return cs_etm_fifo__last(&feed->extents);
+	return cs_etm_fifo__last(&feed->records);
 }
 
 /* Move the bytes to the front, and make the buffer fit them and @room more. */
@@ -66,15 +66,15 @@ u8 *cs_etm_feed__reserve(struct cs_etm_feed *feed, size_t len)
 
 void cs_etm_feed__commit(struct cs_etm_feed *feed, size_t len)
 {
-	struct cs_etm_extent *extent = cs_etm_fifo__last(&feed->extents);
+	struct cs_etm_feed_record *record = cs_etm_fifo__last(&feed->records);
 
-	extent->size += len;
+	record->size += len;
 	feed->tail += len;
 }
 
 void cs_etm_feed__consume(struct cs_etm_feed *feed, size_t len)
 {
-	cs_etm_feed__extent(feed)->size -= len;
+	cs_etm_feed__record(feed)->size -= len;
 	feed->head += len;
 
 	/* If this fails, the buffer just stays as large as it was. */

@@ -37,7 +37,7 @@ void cs_etm_horizon__exit(struct cs_etm_horizon *horizon);
 void cs_etm_horizon__start(struct cs_etm_horizon *horizon, struct perf_cpu cpu, u64 time);
 void cs_etm_horizon__record(struct cs_etm_horizon *horizon, const struct cs_etm_record *record);
 
-/* Given that every record so far has its window, and that the latest event was at @now. */
+/* Given that every record so far has its buffer, and that the latest event was at @now. */
 u64 cs_etm_horizon__time(const struct cs_etm_horizon *horizon, u64 now);
 
 #endif /* __PERF_CS_ETM_HORIZON_H */

@@ -2,17 +2,9 @@
 #include <linux/kernel.h>
 
 #include "../decode/scan.h"
+#include "../decode/sync.h"
 #include "deformat.h"
 #include "probe.h"
-
-/* A few sync periods. */
-#define PROBE_SIZE	(16 << 10)
-#define IGNORE_PACKET	0x70
-
-static size_t probe__size(const struct cs_etm_fragment *fragment)
-{
-	return min_t(u64, fragment->size, PROBE_SIZE);
-}
 
 /* Gather the bytes of the first source in @frames. Returns how many. */
 static size_t first_source(const u8 *frames, size_t len, u8 *out)
@@ -63,34 +55,34 @@ static bool looks_formatted(const u8 *data, size_t len)
 /* TRBE fills the space between its records with Ignore packets, and perf adds zeros. */
 static int probe__drop_padding(struct cs_etm_fragment *fragment)
 {
-	u8 data[PROBE_SIZE];
+	u8 data[CS_ETM_PROBE_SIZE];
 
-	for (u64 done = 0; done < fragment->size; done += sizeof(data)) {
-		size_t len = min_t(u64, (fragment->size - done), sizeof(data));
-		int err = cs_etm_blob__read(fragment->blob, fragment->position + done, data, len);
+	for (u64 done = 0; done < fragment->bytes.size; done += sizeof(data)) {
+		size_t len = min_t(u64, (fragment->bytes.size - done), sizeof(data));
+		int err = cs_etm_bytes__read(&fragment->bytes, done, data, len);
 
 		if (err)
 			return err;
 		for (size_t i = 0; i < len; i++) {
-			if (data[i] && data[i] != IGNORE_PACKET)
+			if (data[i] && data[i] != CS_ETM_SYNC_PADDING)
 				return 0;
 		}
 	}
-	fragment->size = 0;
+	cs_etm_bytes__put(&fragment->bytes);
 	return 0;
 }
 
 int cs_etm_probe__format(struct cs_etm_fragment *fragment)
 {
-	u64 skew = min_t(u64, fragment->skew, fragment->size);
+	u64 skew = min_t(u64, fragment->skew, fragment->bytes.size);
 
-	if (!fragment->blob)
+	if (!fragment->bytes.store)
 		return 0;
 
 	if (fragment->flags & CS_ETM_FRAGMENT_FORMAT_UNKNOWN) {
-		size_t len = probe__size(fragment) - skew;
-		u8 data[PROBE_SIZE];
-		int err = cs_etm_blob__read(fragment->blob, fragment->position + skew, data, len);
+		size_t len = min_t(u64, fragment->bytes.size, CS_ETM_PROBE_SIZE) - skew;
+		u8 data[CS_ETM_PROBE_SIZE];
+		int err = cs_etm_bytes__read(&fragment->bytes, skew, data, len);
 
 		if (err)
 			return err;
@@ -99,31 +91,33 @@ int cs_etm_probe__format(struct cs_etm_fragment *fragment)
 			fragment->flags |= CS_ETM_FRAGMENT_RAW;
 	}
 
-	/* The rest of a frame that spans two windows is still of use. */
+	/* The rest of a frame that spans two buffers is still of use. */
 	if (!(fragment->flags & CS_ETM_FRAGMENT_RAW) &&
 	    fragment->flags & (CS_ETM_FRAGMENT_CUT | CS_ETM_FRAGMENT_NO_RECORD)) {
-		fragment->position += skew;
+		cs_etm_bytes__advance(&fragment->bytes, skew);
 		fragment->offset += skew;
-		fragment->size -= skew;
 	}
 	fragment->skew = 0;
 	return fragment->flags & CS_ETM_FRAGMENT_NO_RECORD ? probe__drop_padding(fragment) : 0;
 }
 
-int cs_etm_probe__timestamps(const struct cs_etm_fragment *fragment, const struct cs_etm_config *config)
+int cs_etm_probe__timestamps(const struct cs_etm_fragment *fragment,
+			     const struct cs_etm_config *config, u64 offset,
+			     void (*found)(void *arg, u64 timestamp, bool after_sync), void *arg)
 {
-	enum cs_etm_timestamps found = CS_ETM_TIMESTAMPS_NONE;
-	u8 input[PROBE_SIZE], unpacked[PROBE_SIZE + CS_ETM_FRAME_SIZE];
-	size_t len = probe__size(fragment);
-	struct cs_etm_scanner scanner;
+	u8 input[CS_ETM_PROBE_SIZE], unpacked[CS_ETM_PROBE_SIZE + CS_ETM_FRAME_SIZE];
 	const u8 *data = input;
+	struct cs_etm_scanner scanner;
 	struct cs_etm_step step;
+	size_t len;
 	int err;
 
-	if (!fragment->blob || !cs_etm_config__is_v4(config))
-		return found;
+	if (!fragment->bytes.store || !cs_etm_config__is_v4(config))
+		return 0;
 
-	err = cs_etm_blob__read(fragment->blob, fragment->position, input, len);
+	offset = round_down(offset, CS_ETM_FRAME_SIZE);
+	len = min_t(u64, (fragment->bytes.size - offset), sizeof(input));
+	err = cs_etm_bytes__read(&fragment->bytes, offset, input, len);
 	if (err)
 		return err;
 	if (!(fragment->flags & CS_ETM_FRAGMENT_RAW)) {
@@ -132,15 +126,15 @@ int cs_etm_probe__timestamps(const struct cs_etm_fragment *fragment, const struc
 	}
 
 	cs_etm_scanner__init(&scanner, config);
-	do {
+	for (const u8 *since = data;; len -= step.size) {
 		cs_etm_scanner__step(&scanner, data, len, UINT32_MAX, &step);
+		if (step.end == CS_ETM_STEP_DRY)
+			break;
 		data += step.size;
-		len -= step.size;
 		if (step.end != CS_ETM_STEP_TIMESTAMP)
 			continue;
-		if (step.timestamp)
-			return CS_ETM_TIMESTAMPS_REAL;
-		found = CS_ETM_TIMESTAMPS_ZERO;
-	} while (step.end != CS_ETM_STEP_DRY);
-	return found;
+		found(arg, step.timestamp, cs_etm_scan__find_sync(since, data - since));
+		since = data;
+	}
+	return 0;
 }

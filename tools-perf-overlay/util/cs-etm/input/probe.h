@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Looks at the start of a fragment to learn what the recording does not say. */
+/* Looks into a fragment to learn what the recording does not say. */
 #ifndef __PERF_CS_ETM_PROBE_H
 #define __PERF_CS_ETM_PROBE_H
 
@@ -12,17 +12,16 @@
  */
 int cs_etm_probe__format(struct cs_etm_fragment *fragment);
 
-enum cs_etm_timestamps {
-	CS_ETM_TIMESTAMPS_NONE,
-	CS_ETM_TIMESTAMPS_ZERO,
-	CS_ETM_TIMESTAMPS_REAL,
-};
+/* A few sync periods. */
+#define CS_ETM_PROBE_SIZE	(16 << 10)
 
 /*
- * What timestamps the first source in @fragment starts with, taking it to be set
- * up as @config: an enum cs_etm_timestamps, or an error having said why.
+ * Pass each timestamp in up to CS_ETM_PROBE_SIZE bytes of @fragment, from @offset
+ * on, to @found. Of formatted trace, only the first source is read. It is taken
+ * to be set up as @config. Returns 0, or an error having said why.
  */
 int cs_etm_probe__timestamps(const struct cs_etm_fragment *fragment,
-			     const struct cs_etm_config *config);
+			     const struct cs_etm_config *config, u64 offset,
+			     void (*found)(void *arg, u64 timestamp, bool after_sync), void *arg);
 
 #endif /* __PERF_CS_ETM_PROBE_H */

@@ -1,57 +1,50 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Keeps the payload of AUXTRACE records until it is decoded. A file's stays
- * where it is. A pipe's is copied: to memory up to a limit, and beyond that to
- * a temporary file.
+ * Keeps the buffers of trace that follow AUXTRACE records until they are
+ * decoded. A file's stay where they are, and a pipe's are copied to a spool.
  */
 #ifndef __PERF_CS_ETM_STORE_H
 #define __PERF_CS_ETM_STORE_H
 
-#include <linux/types.h>
-#include <stdio.h>
+#include "../base/spool.h"
 
 struct perf_data;
 
-/* All zeros is an empty store. @copied counts the live bytes from a pipe. */
+/* The bytes are in the file @fd, or in @spool if that is -1. */
 struct cs_etm_store {
-	FILE *spill;
-	u64 spill_size;
-	u64 in_memory;
-	u64 copied;
+	int fd;
+	struct cs_etm_spool spool;
 };
 
-/* One payload: at @memory, or else at @position in @fd. */
-struct cs_etm_blob {
+/* A reference to @size bytes from @position in @store. With no @store, the bytes are missing. */
+struct cs_etm_bytes {
 	struct cs_etm_store *store;
-	u8 *memory;
 	u64 position;
 	u64 size;
-	int fd;
-	unsigned int refs;
 };
 
+void cs_etm_store__init(struct cs_etm_store *store, struct cs_etm_spill *spill);
+/* This also drops the references that are left. */
 void cs_etm_store__exit(struct cs_etm_store *store);
 
-/*
- * Take the @size bytes that come next in @data. The blob is shorter if a file
- * ends first. Returns 0, or an error having said why: -EPIPE if a pipe does.
- */
-int cs_etm_store__add(struct cs_etm_store *store, struct perf_data *data, u64 size,
-		      struct cs_etm_blob **blob);
+/* A new reference to @size of @bytes, from @offset on. */
+struct cs_etm_bytes cs_etm_bytes__get(const struct cs_etm_bytes *bytes, u64 offset, u64 size);
 
-/* A blob of @size bytes for the caller to fill in, or NULL. */
-struct cs_etm_blob *cs_etm_store__alloc(struct cs_etm_store *store, size_t size);
+/* Let go of the first @len of @bytes. */
+void cs_etm_bytes__advance(struct cs_etm_bytes *bytes, u64 len);
 
-static inline struct cs_etm_blob *cs_etm_blob__get(struct cs_etm_blob *blob)
+static inline void cs_etm_bytes__put(struct cs_etm_bytes *bytes)
 {
-	blob->refs++;
-	return blob;
+	cs_etm_bytes__advance(bytes, bytes->size);
 }
 
-/* @blob may be NULL. */
-void cs_etm_blob__put(struct cs_etm_blob *blob);
+/* The rest return 0 or an error, whose cause has been printed unless it is -ENOMEM. */
 
-/* The range must lie in @blob. Returns 0, or an error having said why. */
-int cs_etm_blob__read(const struct cs_etm_blob *blob, u64 offset, void *buf, size_t len);
+/* Take the @size bytes that come next in @data. @buffer is shorter if the input ends first. */
+int cs_etm_store__add(struct cs_etm_store *store, struct perf_data *data, u64 size,
+		      struct cs_etm_bytes *buffer);
+
+/* The range must lie within @bytes. */
+int cs_etm_bytes__read(const struct cs_etm_bytes *bytes, u64 offset, void *buf, size_t len);
 
 #endif /* __PERF_CS_ETM_STORE_H */

@@ -180,23 +180,23 @@ int cs_etm_topology__add_hw_id(struct cs_etm_topology *topology, struct perf_cpu
 	return 0;
 }
 
-int cs_etm_topology__add_buffer(struct cs_etm_topology *topology, struct perf_cpu cpu)
+int cs_etm_topology__add_area(struct cs_etm_topology *topology, struct perf_cpu cpu)
 {
 	bool per_thread = cpu.cpu < 0;
 
-	if (topology->has_buffers && topology->per_thread != per_thread) {
+	if (topology->has_areas && topology->per_thread != per_thread) {
 		pr_err("CS ETM: some AUXTRACE records have a cpu and others have none\n");
 		return -EINVAL;
 	}
-	topology->has_buffers = true;
+	topology->has_areas = true;
 	topology->per_thread = per_thread;
 	return 0;
 }
 
-struct cs_etm_buffer_key cs_etm_topology__buffer(const struct cs_etm_topology *topology,
+struct cs_etm_area_key cs_etm_topology__area(const struct cs_etm_topology *topology,
 						 struct perf_cpu cpu, pid_t tid)
 {
-	return (struct cs_etm_buffer_key){ topology->per_thread ? tid : cpu.cpu };
+	return (struct cs_etm_area_key){ topology->per_thread ? tid : cpu.cpu };
 }
 
 /* The only named sink that has had no raw trace, or NULL. */

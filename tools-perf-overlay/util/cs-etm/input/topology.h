@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The only place that converts between AUX buffer, CPU, sink and trace ID.
+ * The only place that converts between AUX area, CPU, sink and trace ID.
  *
- * None of them can stand in for another. A buffer's index is a position in
+ * None of them can stand in for another. An area's index is a position in
  * perf's list of CPUs or threads. CPU numbers have holes. A trace ID is unique
  * only within a sink, and means nothing in raw trace.
  */
@@ -25,10 +25,10 @@ struct cs_etm_sink_id {
 };
 
 /*
- * Names an AUX buffer. PERF_RECORD_AUX does not give the buffer's index, so
+ * Names an AUX area. PERF_RECORD_AUX does not give its index, so
  * the name is made of what it shares with PERF_RECORD_AUXTRACE.
  */
-struct cs_etm_buffer_key {
+struct cs_etm_area_key {
 	long key;
 };
 
@@ -36,7 +36,7 @@ struct cs_etm_unit;
 
 /**
  * struct cs_etm_sink - where trace units send their trace
- * @index: counts the topology's sinks from zero, for other stages' tables
+ * @index: counts the topology's sinks from zero, for use as an index
  * @id: its name in PERF_RECORD_AUX_OUTPUT_HW_ID
  * @named: @id is valid, so this is known to be one device
  * @raw_unit: for raw trace, the one unit that writes here
@@ -54,7 +54,7 @@ struct cs_etm_sink {
 
 /**
  * struct cs_etm_unit - one CPU's trace unit
- * @index: counts the units from zero, for other stages' tables
+ * @index: counts the units from zero, for use as an index
  * @config: its registers
  * @trace_id: the metadata's guess, until @announced
  * @announced: a HW_ID record has named it
@@ -83,7 +83,7 @@ struct cs_etm_topology {
 	int nr_sinks;
 	int nr_announced;
 	bool per_thread;
-	bool has_buffers;
+	bool has_areas;
 	unsigned int version;
 };
 
@@ -96,10 +96,10 @@ void cs_etm_topology__exit(struct cs_etm_topology *topology);
 int cs_etm_topology__add_hw_id(struct cs_etm_topology *topology, struct perf_cpu cpu, u64 hw_id);
 
 /* Take in an AUXTRACE record's CPU, which is -1 per thread. 0, or -EINVAL having said why. */
-int cs_etm_topology__add_buffer(struct cs_etm_topology *topology, struct perf_cpu cpu);
+int cs_etm_topology__add_area(struct cs_etm_topology *topology, struct perf_cpu cpu);
 
-/* The buffer that @tid wrote to on @cpu. Valid once @topology->has_buffers. */
-struct cs_etm_buffer_key cs_etm_topology__buffer(const struct cs_etm_topology *topology,
+/* The AUX area that @tid wrote to on @cpu. Valid once @topology->has_areas. */
+struct cs_etm_area_key cs_etm_topology__area(const struct cs_etm_topology *topology,
 						 struct perf_cpu cpu, pid_t tid);
 
 /* A record's CPU field as a CPU, or -1 if it cannot be one. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the flow stage hands on. An event is finished: no later one changes it. */
+/* What the flow hands to the sampler and the stacks. No later event changes it. */
 #ifndef __PERF_CS_ETM_EVENT_H
 #define __PERF_CS_ETM_EVENT_H
 
@@ -13,6 +13,8 @@
  * @time: in trace time
  * @flags: PERF_IP_FLAG_*
  * @size: of the instruction at @ip, or zero if that did not run
+ * @branch: the enum cs_etm_branch of that instruction, which is none for an exception
+ * @indirect: it takes its target from a register
  */
 struct cs_etm_event {
 	struct cs_etm_place place;
@@ -21,6 +23,8 @@ struct cs_etm_event {
 	u64 time;
 	u32 flags;
 	u8 size;
+	u8 branch;
+	bool indirect;
 };
 
 #endif /* __PERF_CS_ETM_EVENT_H */

@@ -121,6 +121,7 @@ static void log__note(struct cs_etm_log *log, const struct cs_etm_note *note)
 		[CS_ETM_NOTE_BAD_PACKET]	= "bad packet",
 		[CS_ETM_NOTE_SKIPPED]		= "bytes skipped",
 		[CS_ETM_NOTE_NO_CODE]		= "no code at",
+		[CS_ETM_NOTE_MAPS]		= "maps of version",
 	};
 
 	if (note->type == CS_ETM_NOTE_CONTEXT)

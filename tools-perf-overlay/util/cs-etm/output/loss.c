@@ -35,6 +35,11 @@ static const struct {
 	[CS_ETM_LOSS_NO_SOURCE] = {
 		"Trace from an unknown source", "no HW_ID record or metadata gives its trace ID", 0,
 	},
+	[CS_ETM_LOSS_WRAPPED] = {
+		"Trace lost where the buffer wrapped",
+		"a TRBE stops at the end of its buffer until the kernel restarts it: a larger one, with -m ,PAGES, wraps less often",
+		AUXTRACE_ERR_FLG_DATA_LOST,
+	},
 };
 
 int cs_etm_losses__report(struct cs_etm_losses *losses, enum cs_etm_loss kind, u64 bytes,
@@ -44,7 +49,7 @@ int cs_etm_losses__report(struct cs_etm_losses *losses, enum cs_etm_loss kind, u
 	char message[MAX_AUXTRACE_ERROR_MSG];
 	union perf_event event;
 
-	losses->total++;
+	time = cs_etm_clock__sample_time(losses->clock, time);
 	if (opts->range_num &&
 	    perf_time__ranges_skip_sample(opts->ptime_range, opts->range_num, time))
 		return 0;
@@ -70,13 +75,13 @@ int cs_etm_losses__report(struct cs_etm_losses *losses, enum cs_etm_loss kind, u
 
 void cs_etm_losses__summarize(const struct cs_etm_losses *losses)
 {
-	char text[1024];
+	char text[2048];
 	size_t len = 0;
 
 	if (losses->late)
 		ui__warning("CS ETM: %" PRIu64 " pieces of trace came too late to be in order.\n%s",
 			    losses->late,
-			    "They were read against later maps. Record fewer other events.\n");
+			    "Their samples may have the wrong symbols. Record to a file instead.\n");
 	if (losses->opts->errors)
 		return;
 

@@ -3,6 +3,7 @@
 #ifndef __PERF_CS_ETM_LOSS_H
 #define __PERF_CS_ETM_LOSS_H
 
+#include "../time/clock.h"
 #include "log.h"
 #include "../target/task.h"
 
@@ -16,6 +17,7 @@ enum cs_etm_loss {
 	CS_ETM_LOSS_NO_SYNC,
 	CS_ETM_LOSS_NO_CODE,
 	CS_ETM_LOSS_NO_SOURCE,
+	CS_ETM_LOSS_WRAPPED,
 	CS_ETM_NR_LOSSES,
 };
 
@@ -23,23 +25,23 @@ enum cs_etm_loss {
  * struct cs_etm_losses - the tally
  * @session: gets the error events
  * @opts: say which it wants
+ * @clock: dates them
  * @log: gets them too
  * @counts: by kind
  * @bytes: of trace, by kind, where that is known
- * @total: goes up whenever trace may be missing, even if that is no error
  * @late: how often trace came too late to be put in time order
  */
 struct cs_etm_losses {
 	struct perf_session *session;
 	const struct itrace_synth_opts *opts;
+	const struct cs_etm_clock *clock;
 	struct cs_etm_log *log;
 	u64 counts[CS_ETM_NR_LOSSES];
 	u64 bytes[CS_ETM_NR_LOSSES];
-	u64 total;
 	u64 late;
 };
 
-/* Returns what delivering the error event does. */
+/* @time is a trace time. Returns what delivering the error event does. */
 int cs_etm_losses__report(struct cs_etm_losses *losses, enum cs_etm_loss kind, u64 bytes,
 			  const struct cs_etm_place *place, u64 ip, u64 time);
 

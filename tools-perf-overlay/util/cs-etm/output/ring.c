@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "consumer.h"
 #include "ring.h"
 #include "util/branch.h"
 #include "util/event.h"

@@ -56,14 +56,4 @@ void cs_etm_ring__copy(struct cs_etm_ring *ring, u32 skip, u32 max, struct branc
  */
 u32 cs_etm_ring__since(struct cs_etm_ring *ring, u64 ip, u64 kernel_start);
 
-static inline u32 cs_etm_range__last_size(const struct cs_etm_range *range)
-{
-	return range->flags & CS_ETM_RANGE_NARROW ? 2 : 4;
-}
-
-static inline u64 cs_etm_range__last_ip(const struct cs_etm_range *range)
-{
-	return range->start + range->size - cs_etm_range__last_size(range);
-}
-
 #endif /* __PERF_CS_ETM_RING_H */

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Turns one unit's events into samples: periods, filters, stacks and cycles. */
+/* Turns one trace unit's events into samples: periods, filters and cycles. */
 #ifndef __PERF_CS_ETM_SAMPLER_H
 #define __PERF_CS_ETM_SAMPLER_H
 
-#include "event.h"
-#include "../target/image.h"
-#include "ring.h"
+#include <linux/kernel.h>
+
+#include "../time/dates.h"
+#include "stacks.h"
 #include "synth.h"
 
 /* Running totals, to be subtracted. */
@@ -15,14 +16,30 @@ struct cs_etm_counts {
 };
 
 /**
- * struct cs_etm_sampler - one unit's
+ * struct cs_etm_period - progress towards the next periodic sample
+ * @insns: instructions since the last, which is the weight of the next
+ * @cycles: cycles since the last sample of cycles
+ * @cycles_due: the period has ended, and that sample waits for the next count of cycles
+ * @next_time: with a period in time, when the next is due
+ * @undated: the instructions that stand in for the time into the period, while that is not known
+ */
+struct cs_etm_period {
+	u64 insns;
+	u64 cycles;
+	bool cycles_due;
+	u64 next_time;
+	u64 undated;
+};
+
+/**
+ * struct cs_etm_sampler - one trace unit's
  * @synth: delivers the samples
- * @memory: gives their opcodes
+ * @stacks: gives their stacks, and has the code for their opcodes
  * @task: the one that is running, or last was
- * @ring: its latest branches
- * @period: @own_period, or the task's
- * @own_period: for a recording that is per CPU
- * @per_thread: this one is not
+ * @weight: the period that counts instructions and cycles: @own, or the task's
+ * @timer: the period that keeps the time: @own, or the task's
+ * @own: the period of the CPU
+ * @per_thread: each task has a whole period of its own. The first buffer of trace settles that.
  * @restarted: the time at which @task took over
  * @insns: how many have run
  * @counted: the totals at the latest cycle count
@@ -30,85 +47,69 @@ struct cs_etm_counts {
  */
 struct cs_etm_sampler {
 	struct cs_etm_synth *synth;
-	struct cs_etm_memory *memory;
+	struct cs_etm_unit_stacks *stacks;
 	struct cs_etm_task *task;
-	struct cs_etm_ring ring;
-	struct cs_etm_period *period;
-	struct cs_etm_period own_period;
-	bool per_thread;
+	struct cs_etm_period *weight;
+	struct cs_etm_period *timer;
+	struct cs_etm_period own;
+	const bool *per_thread;
 	u64 restarted;
 	u64 insns;
 	struct cs_etm_counts counted;
 	struct cs_etm_counts reported[CS_ETM_NR_SYNTH_KINDS];
 };
 
-/* 0 or -ENOMEM. */
-int cs_etm_sampler__init(struct cs_etm_sampler *sampler, struct cs_etm_synth *synth,
-			 struct cs_etm_memory *memory, bool per_thread);
-void cs_etm_sampler__exit(struct cs_etm_sampler *sampler);
+void cs_etm_sampler__init(struct cs_etm_sampler *sampler, struct cs_etm_synth *synth,
+			  struct cs_etm_unit_stacks *stacks, const bool *per_thread);
 
-/* From @time on it is @task that runs, and it does not follow on from the last branch. */
-void cs_etm_sampler__restart(struct cs_etm_sampler *sampler, struct cs_etm_task *task, u64 time);
+/* From @time on it is @task that runs, after a gap or a switch. Returns 0 or -ENOMEM. */
+int cs_etm_sampler__restart(struct cs_etm_sampler *sampler, struct cs_etm_task *task, u64 time);
 
 /* Time stands still from a gap to the next timestamp, however much runs. */
 static inline bool cs_etm_sampler__is_undated(const struct cs_etm_sampler *sampler,
-					      const struct cs_etm_line *line)
+					      const struct cs_etm_dates *dates)
 {
-	return line->end == sampler->restarted;
+	return cs_etm_dates__end(dates) == sampler->restarted;
 }
 
 static inline void cs_etm_sampler__count_insns(struct cs_etm_sampler *sampler,
-					       const struct cs_etm_line *line, u32 insns)
+					       const struct cs_etm_dates *dates, u32 insns)
 {
 	sampler->insns += insns;
-	sampler->period->insns += insns;
-	if (cs_etm_sampler__is_undated(sampler, line))
-		sampler->period->undated += insns;
+	sampler->weight->insns += insns;
+	if (cs_etm_sampler__is_undated(sampler, dates))
+		sampler->timer->undated += insns;
 }
 
-/* With a period in instructions. That can shrink, if the timestamps prove to be useless. */
-static inline u64 cs_etm_sampler__insns_left(const struct cs_etm_sampler *sampler)
-{
-	u64 period = sampler->synth->period_insns, insns = sampler->period->insns;
-
-	return insns < period ? period - insns : 1;
-}
-
-/* The position after @done of the next instruction to sample. It may be beyond @line. */
+/* The position after @done of the next instruction to sample. It may be beyond the batch. */
 static inline u64 cs_etm_sampler__due(const struct cs_etm_sampler *sampler,
-				      const struct cs_etm_line *line, u32 done)
+				      const struct cs_etm_dates *dates, u32 done)
 {
-	const struct cs_etm_period *period = sampler->period;
+	const struct cs_etm_period *timer = sampler->timer;
 	const struct cs_etm_synth *synth = sampler->synth;
+	u64 period = synth->period_insns, counted = sampler->weight->insns;
 	u32 before = done;
 
-	if (synth->period_insns)
-		return done + min_t(u64, cs_etm_sampler__insns_left(sampler), UINT32_MAX);
+	/* A thread of a per-thread recording can seem to be on two CPUs at once, and overshoot. */
+	if (period)
+		return done + (counted < period ? min_t(u64, period - counted, UINT32_MAX) : 1);
 	if (!synth->period_time)
 		return UINT64_MAX;
-	if (period->next_time)
-		before = max(done, cs_etm_line__position(line, period->next_time - 1));
-	/* There, an instruction counts as a nanosecond. */
-	if (cs_etm_sampler__is_undated(sampler, line))
-		before = done + min_t(u64, before - done, synth->period_time - period->undated - 1);
+	if (timer->next_time)
+		before = max(done, cs_etm_dates__position(dates, timer->next_time - 1));
+	/* Where time stands still, an instruction counts as a nanosecond. */
+	if (cs_etm_sampler__is_undated(sampler, dates))
+		before = done + min_t(u64, before - done, synth->period_time - timer->undated - 1);
 	return before + 1ULL;
 }
 
-/* Whether @insns more can run, until @time, with none of them sampled. */
-static inline bool cs_etm_sampler__is_idle(const struct cs_etm_sampler *sampler, u32 insns,
-					   u64 time)
-{
-	const struct cs_etm_synth *synth = sampler->synth;
-
-	if (synth->period_insns)
-		return insns < cs_etm_sampler__insns_left(sampler);
-	return !synth->period_time || time < sampler->period->next_time;
-}
+/* The instruction that was due has run at @time, and has been counted. Returns its weight. */
+u64 cs_etm_sampler__end_period(struct cs_etm_sampler *sampler, u64 time);
 
 /* The rest return 0, or an error from the tool that takes the samples. */
 
-/* The instruction that was due has run, and has been counted. */
-int cs_etm_sampler__instruction(struct cs_etm_sampler *sampler, const struct cs_etm_event *event);
+int cs_etm_sampler__instruction(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
+				u64 weight);
 
 /* @cycles more had passed by the end of @event, which has no size if trace has only begun. */
 int cs_etm_sampler__cycles(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
@@ -121,10 +122,5 @@ int cs_etm_sampler__branch(struct cs_etm_sampler *sampler, const struct cs_etm_e
 int cs_etm_sampler__transaction(struct cs_etm_sampler *sampler, const struct cs_etm_event *event);
 int cs_etm_sampler__exception(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
 			      u16 number, const char *name);
-
-/* Give another event's sample the stacks that --itrace=L and G ask for. */
-void cs_etm_sampler__add_stacks(struct cs_etm_sampler *sampler, struct cs_etm_synth *synth,
-				const struct cs_etm_task *task, bool in_kernel,
-				struct perf_sample *sample);
 
 #endif /* __PERF_CS_ETM_SAMPLER_H */

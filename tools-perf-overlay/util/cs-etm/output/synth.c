@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../base/hash.h"
 #include "synth.h"
 #include "util/auxtrace.h"
 #include "util/branch.h"
@@ -25,14 +26,14 @@ void cs_etm_synth__set_period(struct cs_etm_synth *synth)
 	if (!opts->instructions && !opts->cycles)
 		return;
 
-	if (in_time && synth->clock->synced) {
+	if (in_time && synth->clock->mode >= CS_ETM_CLOCK_PERF) {
 		synth->period_time = opts->period_type == PERF_ITRACE_PERIOD_TICKS ?
 				     cs_etm_clock__ticks_to_ns(synth->clock, opts->period) ?: 1 :
 				     opts->period;
 		return;
 	}
 	synth->period_insns = opts->period ?: 1;
-	if (in_time && opts->set)
+	if (in_time)
 		pr_warning_once("CS ETM: the trace has no usable timestamps, so the period counts instructions\n");
 }
 
@@ -55,7 +56,7 @@ static struct perf_event_attr synth__common_attr(const struct cs_etm_synth *synt
 	};
 
 	/* In a file, a sample with no time would overtake the MMAP that it needs. */
-	if (synth->clock->ordered)
+	if (synth->clock->mode != CS_ETM_CLOCK_NONE)
 		attr.sample_type |= PERF_SAMPLE_TIME;
 	else if (!synth->opts->inject)
 		attr.sample_type &= ~(u64)PERF_SAMPLE_TIME;
@@ -159,7 +160,7 @@ int cs_etm_synth__init(struct cs_etm_synth *synth, struct perf_session *session,
 		.opts = opts,
 		.clock = clock,
 		.branch_filter = ~0U,
-		.callstacks = opts->thread_stack || opts->callchain || opts->add_callchain,
+		.periods = cs_etm_hash__new(),
 		.buffer = malloc(PERF_SAMPLE_MAX_SIZE),
 		.branch_stack = zalloc(sizeof(struct branch_stack) +
 				       (opts->last_branch_sz + 1) * sizeof(struct branch_entry)),
@@ -167,19 +168,19 @@ int cs_etm_synth__init(struct cs_etm_synth *synth, struct perf_session *session,
 		.callchain = zalloc(sizeof(struct ip_callchain) +
 				    (opts->callchain_sz + 1) * sizeof(u64)),
 	};
-	if (!synth->buffer || !synth->branch_stack || !synth->callchain)
+	if (!synth->periods || !synth->buffer || !synth->branch_stack || !synth->callchain)
 		return -ENOMEM;
 
 	if (opts->calls || opts->returns)
 		synth->branch_filter = PERF_IP_FLAG_TRACE_BEGIN | PERF_IP_FLAG_TRACE_END |
 				       (opts->calls ? PERF_IP_FLAG_CALL : 0) |
 				       (opts->returns ? PERF_IP_FLAG_RETURN : 0);
-	cs_etm_synth__set_period(synth);
 	return traced ? synth__add_events(synth, traced) : 0;
 }
 
 void cs_etm_synth__exit(struct cs_etm_synth *synth)
 {
+	cs_etm_hash__delete(&synth->periods, free);
 	zfree(&synth->buffer);
 	zfree(&synth->branch_stack);
 	zfree(&synth->callchain);

@@ -7,6 +7,7 @@
 
 struct branch_stack;
 struct evsel;
+struct hashmap;
 struct ip_callchain;
 struct itrace_synth_opts;
 struct perf_sample;
@@ -37,11 +38,11 @@ struct cs_etm_synth_event {
  * @period_insns: instructions between periodic samples, or zero
  * @period_time: or else the time between them, or zero if there are none
  * @branch_filter: a branch needs one of these flags to be sampled
- * @callstacks: calls and returns must be followed
+ * @periods: the struct cs_etm_period of each task that has its own
  * @nr_samples: made so far, counting those that --itrace=s skips
  * @buffer: room to build a sample's record
- * @branch_stack: and its branch stack
- * @callchain: and its call chain
+ * @branch_stack: room for its branch stack
+ * @callchain: room for its call chain
  */
 struct cs_etm_synth {
 	struct perf_session *session;
@@ -51,7 +52,7 @@ struct cs_etm_synth {
 	u64 period_insns;
 	u64 period_time;
 	u32 branch_filter;
-	bool callstacks;
+	struct hashmap *periods;
 	u64 nr_samples;
 	union perf_event *buffer;
 	struct branch_stack *branch_stack;
@@ -64,7 +65,7 @@ int cs_etm_synth__init(struct cs_etm_synth *synth, struct perf_session *session,
 		       struct evsel *traced);
 void cs_etm_synth__exit(struct cs_etm_synth *synth);
 
-/* Work out the period again, because the clock's policy has changed. */
+/* Work out the period, once the clock's mode is settled. */
 void cs_etm_synth__set_period(struct cs_etm_synth *synth);
 
 static inline bool cs_etm_synth__wants(const struct cs_etm_synth *synth,

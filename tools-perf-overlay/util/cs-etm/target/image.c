@@ -2,114 +2,98 @@
 #include <errno.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
-#include <linux/zalloc.h>
-#include <stdlib.h>
+#include <linux/unaligned.h>
 
-#include "binary.h"
 #include "../base/hash.h"
+#include "binary.h"
 #include "image.h"
-#include "util/addr_location.h"
-#include "util/dso.h"
-#include "util/event.h"
 #include "util/machine.h"
 #include "util/map.h"
+#include "util/maps.h"
 #include "util/thread.h"
+#include "util/util.h"
 
 #define NR_OPCODES	16384
 
-/* Processes that map the same file at the same place share an image. */
-struct source {
-	struct cs_etm_image image;
-	struct dso *dso;
-	struct machine *machine;
-	u64 file_offset;
-	u64 pokes;
-};
-
 struct cs_etm_opcode {
-	u64 addr;
+	u64 offset;
 	u32 image_id;
 	u32 value;
 };
 
 static size_t source__hash(long key, void *ctx __maybe_unused)
 {
-	const struct source *source = (const struct source *)key;
+	const struct cs_etm_source *source = (const struct cs_etm_source *)key;
+	const void *dso = RC_CHK_ACCESS(map__dso(source->map));
 
-	return (source->image.start >> 12) + source->pokes;
+	return (uintptr_t)dso + source->file_offset + source->nr_pokes;
 }
 
 static bool source__equal(long key_a, long key_b, void *ctx __maybe_unused)
 {
-	const struct source *a = (const struct source *)key_a, *b = (const struct source *)key_b;
+	const struct cs_etm_source *a = (const void *)key_a, *b = (const void *)key_b;
 
-	return RC_CHK_EQUAL(a->dso, b->dso) && a->image.start == b->image.start &&
-	       a->image.end == b->image.end && a->file_offset == b->file_offset &&
-	       a->pokes == b->pokes;
+	return RC_CHK_EQUAL(map__dso(a->map), map__dso(b->map)) &&
+	       a->image.end - a->image.start == b->image.end - b->image.start &&
+	       a->file_offset == b->file_offset && a->nr_pokes == b->nr_pokes;
 }
 
-int cs_etm_images__init(struct cs_etm_images *images)
+int cs_etm_images__init(struct cs_etm_images *images, struct machines *machines,
+			const struct cs_etm_history *history)
 {
 	struct hashmap *known = hashmap__new(source__hash, source__equal, NULL);
 
 	*images = (struct cs_etm_images){
+		.machines = machines,
+		.history = history,
 		.known = IS_ERR(known) ? NULL : known,
 		.pages = cs_etm_pages__new(),
 		.opcodes = calloc(NR_OPCODES, sizeof(*images->opcodes)),
 	};
-	cs_etm_fifo__init(&images->sources, sizeof(struct source *));
+	cs_etm_fifo__init(&images->sources, sizeof(struct cs_etm_source *));
 	return images->known && images->pages && images->opcodes ? 0 : -ENOMEM;
 }
 
-static struct source *images__source(const struct cs_etm_images *images, u32 id)
+static void source__delete(void *value)
 {
-	return *(struct source **)cs_etm_fifo__at(&images->sources, id - 1);
+	struct cs_etm_source *source = value;
+
+	map__put(source->map);
+	free(source);
 }
 
 void cs_etm_images__exit(struct cs_etm_images *images)
 {
-	for (u32 id = 1; id <= images->sources.nr; id++) {
-		struct source *source = images__source(images, id);
-
-		dso__put(source->dso);
-		free(source);
-	}
+	cs_etm_hash__delete(&images->known, source__delete);
 	cs_etm_fifo__exit(&images->sources);
-	hashmap__free(images->known);
-	images->known = NULL;
 	cs_etm_pages__delete(images->pages);
 	images->pages = NULL;
 	zfree(&images->opcodes);
 }
 
-void cs_etm_images__invalidate(struct cs_etm_images *images, const union perf_event *event)
+/* Give the image of @wanted its ID. False if memory is short. */
+static bool images__identify(struct cs_etm_images *images, struct cs_etm_source *wanted)
 {
-	images->generation++;
-	images->pokes += event->header.type == PERF_RECORD_TEXT_POKE;
-}
+	struct cs_etm_source *source = cs_etm_hash__find(images->known, (long)wanted);
 
-static const struct source *images__findnew(struct cs_etm_images *images, struct map *map,
-					    struct machine *machine)
-{
-	struct source *source, wanted = {
-		.image = { map__start(map), map__end(map), images->sources.nr + 1 },
-		.dso = map__dso(map),
-		.machine = machine,
-		.file_offset = map__map_ip(map, map__start(map)),
-		.pokes = dso__kernel(map__dso(map)) ? images->pokes : 0,
-	};
-
-	source = cs_etm_hash__find(images->known, (long)&wanted);
+	wanted->image.id = source ? source->image.id : images->sources.nr + 1;
 	if (source)
-		return source;
+		return true;
 
-	source = memdup(&wanted, sizeof(wanted));
-	if (!source || cs_etm_fifo__push(&images->sources, &source)) {
-		free(source);
-		return NULL;
+	source = memdup(wanted, sizeof(*wanted));
+	if (!source)
+		return false;
+	source->map = map__get(source->map);
+	if (cs_etm_hash__add(images->known, (long)source, source)) {
+		source__delete(source);
+		return false;
 	}
-	source->dso = dso__get(source->dso);
-	return cs_etm_hash__add(images->known, (long)source, source) ? NULL : source;
+	if (!cs_etm_fifo__push(&images->sources, &source))
+		return true;
+
+	hashmap__delete(images->known, source, NULL, NULL);
+	source__delete(source);
+	return false;
 }
 
 /* Patched code can be all that there is of a kernel map, such as a trampoline's. */
@@ -119,122 +103,130 @@ static bool dso__is_poked_only(struct dso *dso)
 	       dso__binary_type(dso) == DSO_BINARY_TYPE__BPF_PROG_INFO;
 }
 
-static bool images__find(struct cs_etm_images *images, const struct cs_etm_place *place, u64 addr,
-			 struct cs_etm_image *image)
+/* These two return a reference to the map at @addr, or NULL, and set the bounds of @image. */
+static struct map *machine__find_kernel_code(struct machine *machine, u64 addr,
+					     struct cs_etm_image *image)
 {
-	u8 cpumode = cs_etm_place__cpumode(place, addr);
-	struct machine *machine = place->task->machine;
-	const struct source *source = NULL;
-	struct addr_location al;
+	struct map *map;
 
-	addr_location__init(&al);
 	/* Loading the kernel from kcore replaces its maps, and those of the modules too. */
-	if (cpumode != PERF_RECORD_MISC_USER && machine__kernel_map(machine))
+	if (machine__kernel_map(machine))
 		map__load(machine__kernel_map(machine));
 
-	if (thread__find_map(place->task->thread, cpumode, addr, &al) && map__dso(al.map)) {
-		struct dso *dso = map__dso(al.map);
+	map = maps__find(machine__kernel_maps(machine), addr);
+	if (!map)
+		return NULL;
 
-		/* That is how a module's file is found. User code needs no symbols. */
-		if (dso__kernel(dso))
-			map__load(al.map);
-		if (dso__is_poked_only(dso) || cs_etm_binary__usable(dso, machine))
-			source = images__findnew(images, al.map, machine);
-	}
-	addr_location__exit(&al);
-
-	if (!source || addr < source->image.start || addr >= source->image.end)
-		return false;
-	*image = source->image;
-	return true;
+	/* This is how a module's file is found. */
+	map__load(map);
+	image->start = map__start(map);
+	image->end = map__end(map);
+	return map;
 }
 
-static bool memory__find(struct cs_etm_code *code, const struct cs_etm_context *context, u64 addr,
-			 struct cs_etm_image *image)
+static struct map *images__find_user_code(struct cs_etm_images *images, pid_t tid,
+					  struct cs_etm_versions versions, u64 addr,
+					  struct cs_etm_image *image)
 {
-	struct cs_etm_memory *memory = container_of(code, struct cs_etm_memory, code);
-	struct cs_etm_place place = {
-		.task = cs_etm_tasks__resolve(memory->tasks, memory->config, context, memory->tid),
-		.el = context->el,
-	};
+	const struct cs_etm_thread *known = cs_etm_history__thread(images->history, tid, versions);
+	struct machine *host = &images->machines->host;
+	struct cs_etm_mapping *mapping;
+	struct cs_etm_region region;
+	struct thread *thread;
 
-	return place.task && images__find(memory->images, &place, addr, image);
+	if (!known)
+		return NULL;
+	region = cs_etm_thread__find(known, versions, addr);
+	mapping = region.mapping;
+	if (!mapping)
+		return NULL;
+
+	/* The process says which mount namespace the file is in, and which vDSO is meant. */
+	thread = mapping->map ? NULL : machine__findnew_thread(host, mapping->pid, mapping->pid);
+	if (thread)
+		mapping->map = map__new(host, mapping->start, mapping->end - mapping->start,
+					mapping->pgoff, &mapping->file->id, mapping->file->prot,
+					mapping->file->flags, mapping->file->name, thread);
+	thread__put(thread);
+
+	image->start = region.start;
+	image->end = region.end;
+	return map__get(mapping->map);
 }
 
-static size_t memory__read(struct cs_etm_code *code, const struct cs_etm_image *image, u64 addr,
+bool cs_etm_images__find(struct cs_etm_images *images, struct cs_etm_runner runner, u8 el,
+			 struct cs_etm_versions versions, u64 addr, struct cs_etm_image *image)
+{
+	struct cs_etm_source source = {
+		.machine = cs_etm_runner__machine(runner, images->machines),
+	};
+	struct dso *dso;
+	bool found;
+
+	if (!source.machine || (runner.guest && !perf_guest))
+		return false;
+
+	if (cs_etm_machine__in_kernel(source.machine, el, addr)) {
+		source.map = machine__find_kernel_code(source.machine, addr, &source.image);
+		if (!runner.guest)
+			source.nr_pokes = cs_etm_history__nr_pokes(images->history, versions.at);
+	} else {
+		source.map = images__find_user_code(images, runner.tid, versions, addr,
+						    &source.image);
+	}
+
+	dso = source.map ? map__dso(source.map) : NULL;
+	found = dso && addr >= source.image.start && addr < source.image.end &&
+		(dso__is_poked_only(dso) || cs_etm_binary__usable(dso, source.machine));
+	if (found) {
+		source.file_offset = map__map_ip(source.map, source.image.start);
+		found = images__identify(images, &source);
+		*image = source.image;
+	}
+	map__put(source.map);
+	return found;
+}
+
+/*
+ * That is in the fixmap, whose address depends on the kernel's version and
+ * configuration. But it is always near the top of the address space, above
+ * vmalloc, and all other code is in the lower part of that.
+ */
+bool cs_etm_machine__is_trampoline(struct machine *machine, u64 addr)
+{
+	struct map *kernel = machine__kernel_map(machine);
+
+	return kernel && (s64)map__start(kernel) < 0 && -addr < -map__start(kernel) / 4;
+}
+
+size_t cs_etm_images__read(struct cs_etm_images *images, const struct cs_etm_image *image, u64 addr,
 			   u8 *buf, size_t len)
 {
-	struct cs_etm_memory *memory = container_of(code, struct cs_etm_memory, code);
-	const struct source *source = images__source(memory->images, image->id);
+	const struct cs_etm_source *source = cs_etm_images__source(images, image->id);
+	struct dso *dso = map__dso(source->map);
 
 	if (addr < image->start || addr >= image->end)
 		return 0;
 
-	return cs_etm_pages__read(memory->images->pages, source->dso, source->machine,
-				  source->file_offset + (addr - image->start), buf,
-				  min_t(u64, len, image->end - addr));
+	len = cs_etm_pages__read(images->pages, dso, source->machine,
+				 source->file_offset + (addr - image->start), buf,
+				 min_t(u64, len, image->end - addr));
+	if (dso__kernel(dso) && machine__is_host(source->machine))
+		cs_etm_history__poke(images->history, source->nr_pokes, addr, buf, len);
+	return len;
 }
 
-void cs_etm_memory__init(struct cs_etm_memory *memory, struct cs_etm_images *images,
-			 struct cs_etm_tasks *tasks, const struct cs_etm_config *config)
-{
-	*memory = (struct cs_etm_memory){
-		.code = { .find = memory__find, .read = memory__read },
-		.images = images,
-		.tasks = tasks,
-		.config = config,
-		.tid = -1,
-	};
-}
-
-bool cs_etm_memory__refresh(struct cs_etm_memory *memory, pid_t tid)
-{
-	if (memory->tid == tid && memory->generation == memory->images->generation)
-		return false;
-
-	memory->tid = tid;
-	memory->generation = memory->images->generation;
-	memory->recent_task = NULL;
-	return true;
-}
-
-static const struct cs_etm_image *memory__image(struct cs_etm_memory *memory,
-						const struct cs_etm_place *place, u64 addr)
-{
-	struct cs_etm_image image;
-
-	if (memory->recent_task != place->task) {
-		memory->recent_task = place->task;
-		memset(memory->recent, 0, sizeof(memory->recent));
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(memory->recent); i++) {
-		if (addr >= memory->recent[i].start && addr < memory->recent[i].end)
-			return &memory->recent[i];
-	}
-	if (!images__find(memory->images, place, addr, &image))
-		return NULL;
-
-	memory->recent[1] = memory->recent[0];
-	memory->recent[0] = image;
-	return &memory->recent[0];
-}
-
-bool cs_etm_memory__opcode(struct cs_etm_memory *memory, const struct cs_etm_place *place, u64 addr,
+bool cs_etm_images__opcode(struct cs_etm_images *images, const struct cs_etm_image *image, u64 addr,
 			   u32 *opcode)
 {
-	struct cs_etm_opcode *cached = &memory->images->opcodes[addr / 4 % NR_OPCODES];
-	const struct cs_etm_image *image = memory__image(memory, place, addr);
+	struct cs_etm_opcode *cached = &images->opcodes[addr / 4 % NR_OPCODES];
+	u64 offset = addr - image->start;
 	u8 bytes[4] = { 0 };
 
-	if (!image)
-		return false;
-
-	if (cached->addr != addr || cached->image_id != image->id) {
-		if (!memory__read(&memory->code, image, addr, bytes, sizeof(bytes)))
+	if (cached->offset != offset || cached->image_id != image->id) {
+		if (!cs_etm_images__read(images, image, addr, bytes, sizeof(bytes)))
 			return false;
-		cached->addr = addr;
-		cached->image_id = image->id;
-		cached->value = bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (u32)bytes[3] << 24;
+		*cached = (struct cs_etm_opcode){ offset, image->id, get_unaligned_le32(bytes) };
 	}
 	*opcode = cached->value;
 	return true;

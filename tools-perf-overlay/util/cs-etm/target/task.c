@@ -1,125 +1,76 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <linux/zalloc.h>
-#include <stdlib.h>
 
 #include "../base/hash.h"
 #include "task.h"
-#include "util/cs-etm.h"
+#include "util/event.h"
 #include "util/machine.h"
-#include "util/thread-stack.h"
 #include "util/thread.h"
-#include "util/util.h"
 
-int cs_etm_tasks__init(struct cs_etm_tasks *tasks, struct machines *machines)
+int cs_etm_tasks__init(struct cs_etm_tasks *tasks, struct machines *machines,
+		       const struct cs_etm_history *history)
 {
-	tasks->machines = machines;
-	tasks->by_tid = cs_etm_hash__new();
-	tasks->idle = cs_etm_hash__new();
-	tasks->guests = cs_etm_hash__new();
+	*tasks = (struct cs_etm_tasks){
+		.machines = machines,
+		.history = history,
+		.by_tid = cs_etm_hash__new(),
+		.idle = cs_etm_hash__new(),
+		.guests = cs_etm_hash__new(),
+	};
 	return tasks->by_tid && tasks->idle && tasks->guests ? 0 : -ENOMEM;
 }
 
-static void table__delete(struct hashmap **table)
+static void task__delete(void *value)
 {
-	struct hashmap_entry *entry;
-	size_t bucket;
+	struct cs_etm_task *task = value;
 
-	if (!*table)
-		return;
-
-	hashmap__for_each_entry((*table), entry, bucket) {
-		struct cs_etm_task *task = entry->pvalue;
-
-		thread__put(task->thread);
-		free(task);
-	}
-	hashmap__free(*table);
-	*table = NULL;
+	thread__put(task->thread);
+	free(task);
 }
 
 void cs_etm_tasks__exit(struct cs_etm_tasks *tasks)
 {
-	table__delete(&tasks->by_tid);
-	table__delete(&tasks->idle);
-	table__delete(&tasks->guests);
+	cs_etm_hash__delete(&tasks->by_tid, task__delete);
+	cs_etm_hash__delete(&tasks->idle, task__delete);
+	cs_etm_hash__delete(&tasks->guests, task__delete);
 }
 
-static struct cs_etm_task *table__findnew(struct hashmap *table, long key, struct machine *machine,
-					  pid_t tid)
+struct machine *cs_etm_runner__machine(struct cs_etm_runner runner, struct machines *machines)
 {
-	struct cs_etm_task *task = cs_etm_hash__find(table, key);
+	return runner.guest ? machines__find_guest(machines, DEFAULT_GUEST_KERNEL_ID) :
+			      &machines->host;
+}
 
-	if (task || !machine)
+/* The trace gives only the thread's ID, and perf needs that of its process too. */
+static struct thread *tasks__thread(const struct cs_etm_tasks *tasks, struct machine *machine,
+				    pid_t tid)
+{
+	const struct cs_etm_versions now = { tasks->history->delivered, tasks->history->delivered };
+	const struct cs_etm_thread *known = cs_etm_history__thread(tasks->history, tid, now);
+
+	if (!tid)
+		return machine__idle_thread(machine);
+	return machine__findnew_thread(machine, known ? known->process->pid : -1, tid);
+}
+
+struct cs_etm_task *cs_etm_tasks__findnew(struct cs_etm_tasks *tasks, struct cs_etm_runner runner,
+					  int cpu)
+{
+	struct cs_etm_task *task;
+
+	if (runner.guest)
+		task = cs_etm_hash__findnew(tasks->guests, cpu, sizeof(*task));
+	else if (runner.tid <= 0)
+		task = cs_etm_hash__findnew(tasks->idle, runner.tid ? ~cpu : cpu, sizeof(*task));
+	else
+		task = cs_etm_hash__findnew(tasks->by_tid, runner.tid, sizeof(*task));
+	if (!task || task->thread)
 		return task;
 
-	task = zalloc(sizeof(*task));
-	if (!task)
-		return NULL;
-
-	task->machine = machine;
-	task->thread = tid ? machine__findnew_thread(machine, -1, tid) :
-			     machine__idle_thread(machine);
-	task->trace_nr = 1;
-	task->unit = -1;
-	task->awaited = -1;
-	if (task->thread && !cs_etm_hash__add(table, key, task))
-		return task;
-
-	thread__put(task->thread);
-	free(task);
-	return NULL;
-}
-
-/* A kernel at EL2 keeps the thread's ID in CONTEXTIDR_EL2, which is traced as the VMID. */
-static bool config__tid_in_vmid(const struct cs_etm_config *config)
-{
-	return config->trcconfigr & (TRCCONFIGR_VMID | TRCCONFIGR_VMIDOPT);
-}
-
-static bool config__tid_in_context_id(const struct cs_etm_config *config)
-{
-	return config->trcconfigr & TRCCONFIGR_CID || config->etmcr & ETMCR_CTXTID;
-}
-
-bool cs_etm_config__traces_tid(const struct cs_etm_config *config)
-{
-	return config__tid_in_vmid(config) || config__tid_in_context_id(config);
-}
-
-/* EL1 is a guest under a host at EL2. Without IDs to show that, the user has to ask for guests. */
-static bool in_guest(const struct cs_etm_config *config, const struct cs_etm_context *context)
-{
-	return context->el == 1 &&
-	       (config__tid_in_vmid(config) || (perf_guest && !config__tid_in_context_id(config)));
-}
-
-struct cs_etm_task *cs_etm_tasks__resolve(struct cs_etm_tasks *tasks,
-					  const struct cs_etm_config *config,
-					  const struct cs_etm_context *context, pid_t tid)
-{
-	struct machine *host = &tasks->machines->host;
-	pid_t traced = -1;
-
-	if (in_guest(config, context)) {
-		struct machine *guest = machines__find_guest(tasks->machines,
-							     DEFAULT_GUEST_KERNEL_ID);
-
-		return table__findnew(tasks->guests, config->cpu, guest, 0);
-	}
-
-	if (config__tid_in_vmid(config))
-		traced = context->has_vmid ? (pid_t)context->vmid : -1;
-	else if (config__tid_in_context_id(config) && context->has_context_id)
-		traced = context->context_id;
-
-	/* The idle thread has no user code: this kernel does not set the register. */
-	if (traced > 0 || (!traced && context->el))
-		tid = traced;
-
-	if (tid <= 0)
-		return table__findnew(tasks->idle, tid ? -config->cpu - 1 : config->cpu, host, tid);
-	return table__findnew(tasks->by_tid, tid, host, tid);
+	task->machine = cs_etm_runner__machine(runner, tasks->machines);
+	if (task->machine)
+		task->thread = tasks__thread(tasks, task->machine, runner.tid);
+	return task->thread ? task : NULL;
 }
 
 struct cs_etm_task *cs_etm_tasks__find(const struct cs_etm_tasks *tasks, pid_t tid, int cpu)
@@ -127,59 +78,22 @@ struct cs_etm_task *cs_etm_tasks__find(const struct cs_etm_tasks *tasks, pid_t t
 	return tid ? cs_etm_hash__find(tasks->by_tid, tid) : cs_etm_hash__find(tasks->idle, cpu);
 }
 
-/* The trace gives only the thread's ID. These records tell perf its process. */
-static int tasks__introduce(struct cs_etm_tasks *tasks, pid_t pid, pid_t tid)
+int cs_etm_tasks__delivered(struct cs_etm_tasks *tasks, const union perf_event *event)
 {
-	struct thread *thread = machine__findnew_thread(&tasks->machines->host, pid, tid);
-
-	thread__put(thread);
-	return thread ? 0 : -ENOMEM;
-}
-
-/* After an exec, or if its ID has been reused, a thread starts afresh. */
-static int tasks__renew(struct cs_etm_tasks *tasks, pid_t tid)
-{
-	struct cs_etm_task *task = cs_etm_hash__find(tasks->by_tid, tid);
+	struct cs_etm_task *task = NULL;
 	struct thread *thread;
 
+	if (event->header.type == PERF_RECORD_FORK)
+		task = cs_etm_hash__find(tasks->by_tid, (pid_t)event->fork.tid);
 	if (!task)
 		return 0;
 
-	thread = machine__findnew_thread(task->machine, -1, tid);
+	thread = machine__findnew_thread(task->machine, -1, event->fork.tid);
 	if (!thread)
 		return -ENOMEM;
 	thread__put(task->thread);
-	task->thread = thread;
-	task->interrupted_at = 0;
-	cs_etm_task__drop_stack(task, -1);
+	*task = (struct cs_etm_task){ .machine = task->machine, .thread = thread };
 	return 0;
-}
-
-int cs_etm_tasks__observe(struct cs_etm_tasks *tasks, const union perf_event *event)
-{
-	switch (event->header.type) {
-	case PERF_RECORD_ITRACE_START:
-		return tasks__introduce(tasks, event->itrace_start.pid, event->itrace_start.tid);
-	case PERF_RECORD_SWITCH_CPU_WIDE:
-		if (!(event->header.misc & PERF_RECORD_MISC_SWITCH_OUT))
-			return 0;
-		return tasks__introduce(tasks, event->context_switch.next_prev_pid,
-					event->context_switch.next_prev_tid);
-	case PERF_RECORD_FORK:
-		return tasks__renew(tasks, event->fork.tid);
-	case PERF_RECORD_COMM:
-		if (!(event->header.misc & PERF_RECORD_MISC_COMM_EXEC))
-			return 0;
-		return tasks__renew(tasks, event->comm.tid);
-	default:
-		return 0;
-	}
-}
-
-void cs_etm_task__drop_stack(struct cs_etm_task *task, int cpu)
-{
-	thread_stack__set_trace_nr(task->thread, cpu, task->trace_nr);
-	thread_stack__set_trace_nr(task->thread, cpu, ++task->trace_nr);
 }
 
 u64 cs_etm_machine__kernel_start(struct machine *machine)
@@ -190,13 +104,9 @@ u64 cs_etm_machine__kernel_start(struct machine *machine)
 
 u8 cs_etm_place__cpumode(const struct cs_etm_place *place, u64 addr)
 {
-	struct machine *machine = place->task->machine;
-	bool kernel = place->el || (s64)addr < 0;
+	bool kernel = cs_etm_place__in_kernel(place, addr);
 
-	if (place->el == CS_ETM_EL_UNKNOWN)
-		kernel = addr >= cs_etm_machine__kernel_start(machine);
-
-	if (machine__is_host(machine))
+	if (machine__is_host(place->task->machine))
 		return kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 	return kernel ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_GUEST_USER;
 }

@@ -1,66 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which thread a piece of trace belongs to, and what goes with it from CPU to CPU. */
+/* The threads that have been seen in the trace, as perf knows them. */
 #ifndef __PERF_CS_ETM_TASK_H
 #define __PERF_CS_ETM_TASK_H
 
-#include <sys/types.h>
+#include "schedule.h"
 
-#include "../base/batch.h"
-#include "../base/config.h"
-
-struct hashmap;
 struct machine;
 struct machines;
 struct thread;
-union perf_event;
-
-/*
- * Progress towards the next periodic sample. One of cycles waits for the next
- * count. @undated stands in for the time into the period, while that is unknown.
- */
-struct cs_etm_period {
-	u64 insns;
-	u64 undated;
-	u64 cycles;
-	u64 next_time;
-	bool cycles_due;
-};
 
 /**
- * struct cs_etm_pause - how a thread's trace last stopped
- * @ip: where it was about to go, or zero
- * @losses: cs_etm_losses::total at the time
- * @extent: which run of bytes it was in, or zero if that ended
- * @by_exception: it entered a handler that is not traced
- */
-struct cs_etm_pause {
-	u64 ip;
-	u64 losses;
-	u64 extent;
-	bool by_exception;
-};
-
-/**
- * struct cs_etm_task - a thread, or one CPU's idle thread
+ * struct cs_etm_task - a thread, or one CPU's idle thread, or the guest on one CPU
  * @machine: the host, or the guest
  * @thread: holds a reference
- * @trace_nr: changes whenever its call stack must be thrown away
- * @pause: how its trace last stopped
- * @interrupted_at: the user address at which it last took an exception, unless
- *		    that was a system call
- * @period: used if the recording is per thread
- * @unit: the index of the trace unit that it last ran on, or -1
- * @awaited: that of the unit it was scheduled on, until it shows in its trace, or -1
+ * @left_user: the return address of the exception that took it out of user code, or zero
+ * @by_syscall: that exception was a system call
  */
 struct cs_etm_task {
 	struct machine *machine;
 	struct thread *thread;
-	u64 trace_nr;
-	struct cs_etm_pause pause;
-	u64 interrupted_at;
-	struct cs_etm_period period;
-	int unit;
-	int awaited;
+	u64 left_user;
+	bool by_syscall;
 };
 
 /* Who ran some code, and where. @cpu is -1 if that is not known. */
@@ -70,40 +30,55 @@ struct cs_etm_place {
 	u8 el;
 };
 
-/* Tasks live as long as the table does. */
+/**
+ * struct cs_etm_tasks - all the tasks. Each lives as long as this does.
+ * @machines: have their threads
+ * @history: tells which process a thread is in
+ * @by_tid: the host's threads
+ * @idle: the idle threads by CPU, and the unknown ones by its complement
+ * @guests: by CPU
+ */
 struct cs_etm_tasks {
 	struct machines *machines;
+	const struct cs_etm_history *history;
 	struct hashmap *by_tid;
 	struct hashmap *idle;
 	struct hashmap *guests;
 };
 
-/* 0 or -ENOMEM. */
-int cs_etm_tasks__init(struct cs_etm_tasks *tasks, struct machines *machines);
+/* Returns 0 or -ENOMEM. */
+int cs_etm_tasks__init(struct cs_etm_tasks *tasks, struct machines *machines,
+		       const struct cs_etm_history *history);
 void cs_etm_tasks__exit(struct cs_etm_tasks *tasks);
 
-/* The unit is set to trace the ID of the running thread. */
-bool cs_etm_config__traces_tid(const struct cs_etm_config *config);
+/* The task of @runner on the trace unit of @cpu. NULL if memory is short. */
+struct cs_etm_task *cs_etm_tasks__findnew(struct cs_etm_tasks *tasks, struct cs_etm_runner runner,
+					  int cpu);
 
-/*
- * The task that runs in @context on the unit that @config describes. It is @tid
- * if the context does not say. NULL if memory is short.
- */
-struct cs_etm_task *cs_etm_tasks__resolve(struct cs_etm_tasks *tasks,
-					  const struct cs_etm_config *config,
-					  const struct cs_etm_context *context, pid_t tid);
-
-/* A host thread that has been seen in the trace, or NULL. */
+/* A thread of the host that has been seen in the trace, or NULL. */
 struct cs_etm_task *cs_etm_tasks__find(const struct cs_etm_tasks *tasks, pid_t tid, int cpu);
 
-/* Learn from a sideband event that perf has just processed. 0 or -ENOMEM. */
-int cs_etm_tasks__observe(struct cs_etm_tasks *tasks, const union perf_event *event);
+/* perf has processed @event, which may have replaced a thread. Returns 0 or -ENOMEM. */
+int cs_etm_tasks__delivered(struct cs_etm_tasks *tasks, const union perf_event *event);
 
-/* Forget the calls that @task is in. @cpu tells the idle threads apart. */
-void cs_etm_task__drop_stack(struct cs_etm_task *task, int cpu);
+/* The machine that @runner is on. NULL if memory is short. */
+struct machine *cs_etm_runner__machine(struct cs_etm_runner runner, struct machines *machines);
 
 /* The lowest address that can be the kernel's. */
 u64 cs_etm_machine__kernel_start(struct machine *machine);
+
+/* Whether the code at @addr, which runs at @el, is the kernel's. */
+static inline bool cs_etm_machine__in_kernel(struct machine *machine, u8 el, u64 addr)
+{
+	if (el == CS_ETM_EL_UNKNOWN)
+		return addr >= cs_etm_machine__kernel_start(machine);
+	return el || (s64)addr < 0;
+}
+
+static inline bool cs_etm_place__in_kernel(const struct cs_etm_place *place, u64 addr)
+{
+	return cs_etm_machine__in_kernel(place->task->machine, place->el, addr);
+}
 
 /* The PERF_RECORD_MISC_* mode of the code at @addr. */
 u8 cs_etm_place__cpumode(const struct cs_etm_place *place, u64 addr);

@@ -5,7 +5,7 @@
 #include <linux/unaligned.h>
 #include <string.h>
 
-#include "../a64.h"
+#include "../../base/a64.h"
 #include "tree.h"
 #include "util/debug.h"
 

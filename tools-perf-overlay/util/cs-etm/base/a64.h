@@ -6,7 +6,7 @@
 #ifndef __PERF_CS_ETM_A64_H
 #define __PERF_CS_ETM_A64_H
 
-#include "../base/batch.h"
+#include "batch.h"
 
 #define CS_ETM_A64_INSN_SIZE	4
 

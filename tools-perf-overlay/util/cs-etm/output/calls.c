@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <string.h>
+
+#include "calls.h"
+#include "util/util.h"
+
+#define MAX_CONTEXTS		64
+/* No call chain is longer. */
+#define MAX_CONTEXT_DEPTH	1024U
+
+/* @nr contexts will go on at @resume. @callers are the innermost frames that they all have. */
+struct cs_etm_ucontext {
+	u64 resume;
+	u64 nr;
+	struct cs_etm_frames callers;
+};
+
+void cs_etm_calls__clear(struct cs_etm_calls *calls)
+{
+	cs_etm_frames__unwind(&calls->stack, 0);
+	calls->left_user = 0;
+	while (calls->nr_contexts)
+		cs_etm_frames__exit(&calls->contexts[--calls->nr_contexts].callers);
+}
+
+void cs_etm_calls__clear_user(struct cs_etm_calls *calls)
+{
+	struct cs_etm_frames *stack = &calls->stack;
+	u32 depth = stack->depth, user = depth;
+
+	while (user && stack->frames[user - 1].kernel)
+		user--;
+	cs_etm_calls__clear(calls);
+	/* A stack can be copied onto itself, and needs no memory for that. */
+	cs_etm_frames__copy(stack, stack, user, depth);
+}
+
+void cs_etm_calls__exit(struct cs_etm_calls *calls)
+{
+	cs_etm_calls__clear(calls);
+	cs_etm_frames__exit(&calls->stack);
+	zfree(&calls->contexts);
+}
+
+static struct cs_etm_function caller__function(const struct cs_etm_caller *caller, u64 addr)
+{
+	/* The stack can have frames of user code under those of the kernel. */
+	struct cs_etm_place place = { .task = caller->place->task, .el = CS_ETM_EL_UNKNOWN };
+
+	return cs_etm_functions__find(caller->functions, caller->memory, &place, addr);
+}
+
+/* The start of the frame's function or, if that is not known, its exact address. */
+static u64 frame__key(const struct cs_etm_frame *frame, void *caller)
+{
+	/* A call that never returns can be the last instruction of its function. */
+	u64 within = frame->resume - (frame->type == CS_ETM_FRAME_CALL ? 2 : 0);
+
+	return caller__function(caller, within).start ?: frame->resume;
+}
+
+/* Go back to the innermost frame in the function of @target. Returns 1, 0 if none, or -ENOMEM. */
+static int caller__unwind(const struct cs_etm_caller *caller, u64 target)
+{
+	struct cs_etm_frames *stack = &caller->calls->stack;
+	u64 start = caller__function(caller, target).start;
+	int depth;
+
+	/* That would enter the function anew. */
+	if (start == target)
+		return 0;
+
+	depth = cs_etm_frames__find(stack, start ?: target, frame__key, (void *)caller);
+	if (depth <= 0)
+		return depth;
+	cs_etm_frames__unwind(stack, depth - 1);
+	return 1;
+}
+
+static struct cs_etm_ucontext *calls__context(const struct cs_etm_calls *calls, u64 resume)
+{
+	for (size_t i = 0; i < calls->nr_contexts; i++) {
+		if (calls->contexts[i].resume == resume)
+			return &calls->contexts[i];
+	}
+	return NULL;
+}
+
+/* Keep only the innermost callers of @context that the first @depth frames of @stack have too. */
+static int context__merge(struct cs_etm_ucontext *context, const struct cs_etm_frames *stack,
+			  u32 depth)
+{
+	const struct cs_etm_frames *callers = &context->callers;
+	u32 common = min(depth, context->nr ? callers->depth : MAX_CONTEXT_DEPTH);
+
+	for (u32 i = 1; context->nr && i <= common; i++) {
+		if (callers->frames[callers->depth - i].resume != stack->frames[depth - i].resume)
+			common = i - 1;
+	}
+	context->nr++;
+	return cs_etm_frames__copy(&context->callers, stack, depth - common, depth);
+}
+
+/* Put @stack aside, as a context that will go on where its innermost call returns to. */
+static int calls__save(struct cs_etm_calls *calls, const struct cs_etm_frames *stack)
+{
+	const struct cs_etm_frame *top = cs_etm_frames__top(stack);
+	struct cs_etm_ucontext *context = top ? calls__context(calls, top->resume) : NULL;
+
+	if (top && !context && calls->nr_contexts < MAX_CONTEXTS) {
+		if (realloc_array_as_needed(calls->contexts, calls->max_contexts,
+					    calls->nr_contexts, NULL))
+			return -ENOMEM;
+		context = &calls->contexts[calls->nr_contexts++];
+		*context = (struct cs_etm_ucontext){ .resume = top->resume };
+	}
+	return context ? context__merge(context, stack, stack->depth - 1) : 0;
+}
+
+/* setcontext() or swapcontext() jumps to @target. */
+static int caller__set_context(const struct cs_etm_caller *caller, u64 target)
+{
+	struct cs_etm_calls *calls = caller->calls;
+	struct cs_etm_ucontext *context = calls__context(calls, target);
+	struct cs_etm_frames old = calls->stack;
+	int err = 0;
+
+	if (!context || !context->nr) {
+		/* It is a new context, or one from getcontext(), which is used like setjmp(). */
+		err = calls__save(calls, &calls->stack) ?: caller__unwind(caller, target);
+		if (!err)
+			cs_etm_frames__unwind(&calls->stack, 0);
+		return min(err, 0);
+	}
+
+	calls->stack = (struct cs_etm_frames){ .depth = 0 };
+	context->nr--;
+	err = cs_etm_frames__copy(&calls->stack, &context->callers, 0, context->callers.depth) ?:
+	      calls__save(calls, &old);
+	cs_etm_frames__exit(&old);
+	return err;
+}
+
+/*
+ * User code goes to @target as longjmp() or a throw does. If that is within a
+ * function that has no frame, then its call came before all those that are known.
+ */
+static int caller__leap(const struct cs_etm_caller *caller, u64 target)
+{
+	u64 start = caller__function(caller, target).start;
+	int ret = caller__unwind(caller, target);
+
+	if (!ret && start && start != target)
+		cs_etm_frames__unwind(&caller->calls->stack, 0);
+	return min(ret, 0);
+}
+
+int cs_etm_caller__jump(const struct cs_etm_caller *caller, u64 ip, u64 target)
+{
+	struct cs_etm_function from;
+
+	if (cs_etm_place__in_kernel(caller->place, ip))
+		return 0;
+
+	from = caller__function(caller, ip);
+	if (from.sets_context)
+		return caller__set_context(caller, target);
+	/* Within one function, it is a switch statement or a computed goto. */
+	if (!caller->calls->stack.depth ||
+	    (from.start && from.start == caller__function(caller, target).start))
+		return 0;
+	return caller__leap(caller, target);
+}
+
+int cs_etm_caller__stray_return(const struct cs_etm_caller *caller, u64 ip, u64 target)
+{
+	struct cs_etm_frames *stack = &caller->calls->stack;
+	struct cs_etm_frame *top = cs_etm_frames__top(stack);
+	bool to_start = caller__function(caller, target).start == target;
+	bool in_kernel = cs_etm_place__in_kernel(caller->place, ip);
+	u64 from = caller__function(caller, ip).start;
+	int ret;
+
+	/* A signal handler returns to a trampoline, which is in no function or starts one. */
+	if (top->type == CS_ETM_FRAME_SIGNAL && (to_start || !caller__function(caller, target).start)) {
+		top->type = CS_ETM_FRAME_SIGRETURN;
+		return 0;
+	}
+
+	if (!in_kernel)
+		return caller__leap(caller, target);
+
+	/* The return address was replaced, by ftrace or for a new thread. The call is over. */
+	if (to_start && top->type == CS_ETM_FRAME_CALL) {
+		cs_etm_frames__pop(stack);
+		return 0;
+	}
+
+	/* The kernel turns trace on deep in the scheduler, and returns from calls never seen. */
+	ret = caller__unwind(caller, target);
+	/* Against Spectre, its entry code calls a label of its own, and then leaves by a return. */
+	if (!ret && from && top->type == CS_ETM_FRAME_CALL && frame__key(top, (void *)caller) == from)
+		cs_etm_frames__pop(stack);
+	return min(ret, 0);
+}
+
+/* The depth of the innermost frame that is not a call in the kernel. */
+static u32 frames__exception_depth(const struct cs_etm_frames *stack)
+{
+	u32 depth = stack->depth;
+
+	while (depth && stack->frames[depth - 1].kernel &&
+	       stack->frames[depth - 1].type == CS_ETM_FRAME_CALL)
+		depth--;
+	return depth;
+}
+
+/* Pop the calls of the innermost exception's handler, and then the exception. */
+void cs_etm_calls__leave_kernel(struct cs_etm_calls *calls)
+{
+	const struct cs_etm_frame *top;
+
+	cs_etm_frames__unwind(&calls->stack, frames__exception_depth(&calls->stack));
+	top = cs_etm_frames__top(&calls->stack);
+	if (!top || top->type != CS_ETM_FRAME_EXCEPTION)
+		return;
+	if (!top->kernel)
+		calls->left_user = top->resume;
+	cs_etm_frames__pop(&calls->stack);
+}
+
+int cs_etm_calls__enter_kernel(struct cs_etm_calls *calls)
+{
+	u64 left = calls->left_user;
+
+	calls->left_user = 0;
+	return left ? cs_etm_frames__push(&calls->stack, left, CS_ETM_FRAME_EXCEPTION, false) : 0;
+}
+
+static void calls__return_to_user(struct cs_etm_calls *calls)
+{
+	const struct cs_etm_frame *top;
+
+	while ((top = cs_etm_frames__top(&calls->stack)) &&
+	       (top->kernel || top->type == CS_ETM_FRAME_EXCEPTION))
+		cs_etm_calls__leave_kernel(calls);
+}
+
+int cs_etm_calls__inherit(struct cs_etm_calls *calls, const struct cs_etm_calls *parent)
+{
+	int err = cs_etm_frames__copy(&calls->stack, &parent->stack, 0, parent->stack.depth);
+
+	calls->left_user = parent->left_user;
+	calls__return_to_user(calls);
+	return err;
+}
+
+/* The kernel has sent the thread to @target in user code. It had left that at @left. */
+static int caller__enter_user(const struct cs_etm_caller *caller, u64 left, u64 target)
+{
+	struct cs_etm_frames *stack = &caller->calls->stack;
+	const struct cs_etm_frame *top = cs_etm_frames__top(stack);
+	bool to_start;
+	int ret;
+
+	if (left == target)
+		return 0;
+	if (top && top->type == CS_ETM_FRAME_SIGRETURN) {
+		left = top->resume;
+		cs_etm_frames__pop(stack);
+	}
+
+	to_start = caller__function(caller, target).start == target;
+	if (left == target || (cs_etm_resumes_at(left, target) && (!to_start || target < left)))
+		return 0;
+
+	/* Without time in the trace, the record of an exec is delivered before the call is seen. */
+	if (cs_etm_memory__exec_between(caller->memory, caller->place, left, target)) {
+		cs_etm_calls__clear(caller->calls);
+		return 0;
+	}
+	if (left && to_start)
+		return cs_etm_frames__push(stack, left, CS_ETM_FRAME_SIGNAL, /*kernel=*/false);
+
+	/* A signal handler or a debugger has changed the address, or a probe has put it back. */
+	if (left && caller__function(caller, left).start &&
+	    caller__function(caller, left).start == caller__function(caller, target).start)
+		return 0;
+	ret = caller__unwind(caller, target);
+	if (!ret)
+		cs_etm_frames__unwind(stack, 0);
+	return min(ret, 0);
+}
+
+static int caller__return_to_user(const struct cs_etm_caller *caller, u64 target)
+{
+	struct cs_etm_calls *calls = caller->calls;
+	u64 left;
+
+	calls__return_to_user(calls);
+	left = calls->left_user;
+	calls->left_user = 0;
+	return caller__enter_user(caller, left, target);
+}
+
+int cs_etm_caller__exception_return(const struct cs_etm_caller *caller, u64 target)
+{
+	struct cs_etm_frames *stack = &caller->calls->stack;
+	u32 depth;
+
+	if (!cs_etm_place__in_kernel(caller->place, target))
+		return caller__return_to_user(caller, target);
+
+	/* If the exception was not seen, nothing tells which calls were its handler's. */
+	depth = frames__exception_depth(stack);
+	cs_etm_frames__unwind(stack, depth - (depth && stack->frames[depth - 1].kernel));
+	return 0;
+}
+
+int cs_etm_caller__resume(const struct cs_etm_caller *caller, u64 target, bool keep)
+{
+	struct cs_etm_calls *calls = caller->calls;
+	const struct cs_etm_frame *top = cs_etm_frames__top(&calls->stack);
+	bool in_kernel = cs_etm_place__in_kernel(caller->place, target);
+	u64 left = calls->left_user;
+	int ret;
+
+	if (!in_kernel && (left || (top && (top->kernel || top->type == CS_ETM_FRAME_EXCEPTION))))
+		return caller__return_to_user(caller, target);
+
+	/* With KPTI, the first instructions of the handler are at an address that has no map. */
+	if (left)
+		return cs_etm_calls__enter_kernel(calls);
+
+	if (top && top->resume == target) {
+		cs_etm_frames__pop(&calls->stack);
+		return 0;
+	}
+	/* A call from the scheduler, which turned trace off, need not be the one that turns it on. */
+	ret = in_kernel && keep ? 0 : caller__unwind(caller, target);
+	if (!ret && !keep)
+		cs_etm_frames__unwind(&calls->stack, 0);
+	return min(ret, 0);
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The reasons for which execution can go unseen, and what follows from each. */
+#ifndef __PERF_CS_ETM_GAP_H
+#define __PERF_CS_ETM_GAP_H
+
+#include "loss.h"
+
+enum cs_etm_gap {
+	/* Trace was off on purpose: by a filter, or at the end of an AUX record. */
+	CS_ETM_GAP_OFF,
+	/* The same, but the trace unit was turned off, which is also how it is paused. */
+	CS_ETM_GAP_RESTART,
+	/* With KPTI, the kernel is entered and left through code that has no map. */
+	CS_ETM_GAP_TRAMPOLINE,
+	/* A snapshot begins, or --time leaves trace out. */
+	CS_ETM_GAP_LEFT_OUT,
+	/* The kernel turned trace off after it had lost some. */
+	CS_ETM_GAP_DISABLED,
+	/* The records show that the thread ran where no trace is decoded. */
+	CS_ETM_GAP_UNSEEN,
+	/* The thread called exec. */
+	CS_ETM_GAP_EXEC,
+	/* Its ID now belongs to another thread. */
+	CS_ETM_GAP_REPLACED,
+	/* Each of the rest is the error of the same name. */
+	CS_ETM_GAP_OVERFLOW,
+	CS_ETM_GAP_DATA,
+	CS_ETM_GAP_BAD_PACKET,
+	CS_ETM_GAP_NO_SYNC,
+	CS_ETM_GAP_NO_CODE,
+	CS_ETM_GAP_NO_SOURCE,
+	CS_ETM_GAP_WRAPPED,
+	CS_ETM_NR_GAPS,
+};
+
+/* What becomes of the stacks of the thread that was running. */
+enum cs_etm_drop {
+	/* They stay if the thread goes on in a way that fits them. */
+	CS_ETM_DROP_NONE,
+	CS_ETM_DROP_USER,
+	/* It may have been anywhere, even if it comes back to the same address. */
+	CS_ETM_DROP_ALL,
+};
+
+/**
+ * struct cs_etm_gap_effects - what a gap does
+ * @loss: the error to report, or zero
+ * @drop: what it does to the stacks
+ * @hides_cpu: any thread may have run on the CPU meanwhile
+ * @in_code: the trace goes on, and only the code is missing
+ * @excuses_search: a search for sync after it is part of the same gap
+ */
+struct cs_etm_gap_effects {
+	enum cs_etm_loss loss;
+	enum cs_etm_drop drop;
+	bool hides_cpu;
+	bool in_code;
+	bool excuses_search;
+};
+
+extern const struct cs_etm_gap_effects cs_etm_gap__effects[CS_ETM_NR_GAPS];
+
+#endif /* __PERF_CS_ETM_GAP_H */

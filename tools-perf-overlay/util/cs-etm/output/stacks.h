@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The owner of the call stacks and the branch stacks. Nothing else changes
+ * them. It is told of every branch and every gap, and decides what survives.
+ */
+#ifndef __PERF_CS_ETM_STACKS_H
+#define __PERF_CS_ETM_STACKS_H
+
+#include "calls.h"
+#include "event.h"
+#include "gap.h"
+#include "ring.h"
+
+struct cs_etm_thread_stacks;
+struct ip_callchain;
+struct perf_sample;
+
+enum cs_etm_duty {
+	CS_ETM_DUTY_FULL,
+	/* Another event pauses the trace, from its interrupt. */
+	CS_ETM_DUTY_PAUSED,
+	/* The trace unit's own counters stop and start the trace, at any instruction. */
+	CS_ETM_DUTY_STROBED,
+};
+
+/**
+ * struct cs_etm_stacks - what all trace units share
+ * @threads: what is kept for each thread, by its task
+ * @functions: NULL if calls need not be followed
+ * @nr_branches: the size of each unit's ring
+ * @duty: whether trace is also off for part of the time
+ * @epoch: goes up at every gap in which a thread may have run unseen
+ */
+struct cs_etm_stacks {
+	struct hashmap *threads;
+	struct cs_etm_functions *functions;
+	u32 nr_branches;
+	enum cs_etm_duty duty;
+	u64 epoch;
+};
+
+/**
+ * struct cs_etm_unit_stacks - one trace unit's part
+ * @shared: the rest
+ * @memory: has the code
+ * @ring: the latest branches of @place
+ * @place: who is running, or last was
+ * @thread: what is kept for that thread, or NULL before the first
+ * @running: trace is on
+ * @in_record: that thread has run in the present AUX record
+ * @restarted: the trace unit has been turned off and on since it last traced
+ * @hidden: what the CPU runs now is missing from the trace
+ * @hidden_at: the epoch at which that last began
+ * @record: counts the AUX records
+ */
+struct cs_etm_unit_stacks {
+	struct cs_etm_stacks *shared;
+	struct cs_etm_memory *memory;
+	struct cs_etm_ring ring;
+	struct cs_etm_place place;
+	struct cs_etm_thread_stacks *thread;
+	bool running;
+	bool in_record;
+	bool restarted;
+	bool hidden;
+	u64 hidden_at;
+	u64 record;
+};
+
+/* Those that return an int return 0 or -ENOMEM. */
+
+int cs_etm_stacks__init(struct cs_etm_stacks *stacks, bool follow_calls, u32 nr_branches,
+			enum cs_etm_duty duty);
+void cs_etm_stacks__exit(struct cs_etm_stacks *stacks);
+
+int cs_etm_unit_stacks__init(struct cs_etm_unit_stacks *unit, struct cs_etm_stacks *stacks,
+			     struct cs_etm_memory *memory);
+void cs_etm_unit_stacks__exit(struct cs_etm_unit_stacks *unit);
+
+/* What the trace shows. */
+
+/* The trace of another AUX record begins. */
+void cs_etm_unit_stacks__begin_record(struct cs_etm_unit_stacks *unit);
+/* Trace begins at @addr. */
+int cs_etm_unit_stacks__begin(struct cs_etm_unit_stacks *unit, const struct cs_etm_place *place,
+			      u64 addr);
+/* Trace goes on at @place, which may be another thread's. */
+int cs_etm_unit_stacks__move(struct cs_etm_unit_stacks *unit, const struct cs_etm_place *place);
+/* A branch or an exception has led to @to. For one that ends the trace, that is NULL. */
+int cs_etm_unit_stacks__branch(struct cs_etm_unit_stacks *unit, const struct cs_etm_event *event,
+			       const struct cs_etm_place *to);
+/* The branches that end @nr ranges, each of which has a successor. @flags are PERF_IP_FLAG_*. */
+int cs_etm_unit_stacks__ranges(struct cs_etm_unit_stacks *unit, const struct cs_etm_range *ranges,
+			       u32 nr, u32 flags);
+/* Trace stops, and @next would have run next if it is not zero. */
+void cs_etm_unit_stacks__end(struct cs_etm_unit_stacks *unit, u64 next, bool by_exception);
+/* Trace is missing for @reason. */
+void cs_etm_unit_stacks__gap(struct cs_etm_unit_stacks *unit, enum cs_etm_gap reason);
+
+static inline void cs_etm_unit_stacks__cycles(struct cs_etm_unit_stacks *unit, u64 cycles)
+{
+	unit->ring.cycles += cycles;
+}
+
+/* What the sideband shows. */
+
+/* @task has been put on the CPU of @unit. */
+int cs_etm_unit_stacks__scheduled(struct cs_etm_unit_stacks *unit, struct cs_etm_task *task);
+/* @task has written a record on that CPU. With @before_hole, the CPU's next trace is cut. */
+void cs_etm_unit_stacks__sighted(struct cs_etm_unit_stacks *unit, struct cs_etm_task *task, int cpu,
+				 bool before_hole);
+/* @task has had a gap for @reason, on whichever CPU. */
+void cs_etm_stacks__gap(struct cs_etm_stacks *stacks, struct cs_etm_task *task, int cpu,
+			enum cs_etm_gap reason);
+/* @child is a new process, and so has the calls of @parent. */
+int cs_etm_stacks__fork(struct cs_etm_stacks *stacks, struct cs_etm_task *child,
+			const struct cs_etm_task *parent);
+
+/* What samples are given. */
+
+/* The unit that @task last ran on, or NULL. */
+struct cs_etm_unit_stacks *cs_etm_stacks__unit(const struct cs_etm_stacks *stacks,
+					       const struct cs_etm_task *task);
+/* How many calls the running thread is in. */
+u32 cs_etm_unit_stacks__depth(const struct cs_etm_unit_stacks *unit);
+/* Write the chain of the running thread at @ip, in up to @size entries. */
+void cs_etm_unit_stacks__chain(const struct cs_etm_unit_stacks *unit, u64 ip,
+			       struct ip_callchain *chain, size_t size);
+/*
+ * Another event has taken @sample in @task, which may be NULL, and the trace has
+ * been followed up to then. Fill in whichever of @chain and @branches is given.
+ */
+void cs_etm_stacks__sample(struct cs_etm_stacks *stacks, struct cs_etm_task *task,
+			   const struct perf_sample *sample, struct ip_callchain *chain,
+			   size_t chain_size, struct branch_stack *branches, u32 max_branches);
+
+#endif /* __PERF_CS_ETM_STACKS_H */

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Which code was where, all through the recording.
+ *
+ * perf's own maps know only the present, which is as far as the records have
+ * been delivered. The history learns from each record as soon as it is read.
+ * Each change makes a new version, and a mapping that is found at some version
+ * is the answer there for good. So code can be read at any time and in any
+ * order, whatever time its samples get.
+ */
+#ifndef __PERF_CS_ETM_HISTORY_H
+#define __PERF_CS_ETM_HISTORY_H
+
+#include "process.h"
+#include "util/dso.h"
+
+struct hashmap;
+union perf_event;
+
+/* What MMAP records say of a file. All that say the same share one of these. */
+struct cs_etm_file {
+	struct dso_id id;
+	u32 prot;
+	u32 flags;
+	char name[];
+};
+
+/* A thread ID belongs to @process from version @born on. @earlier is its use before that. */
+struct cs_etm_thread {
+	struct cs_etm_process *process;
+	struct cs_etm_thread *earlier;
+	u32 born;
+};
+
+/*
+ * Code is read as it was at version @at. The code's time is not known exactly,
+ * so where that version has nothing, it is read as it was at @latest.
+ */
+struct cs_etm_versions {
+	u32 at;
+	u32 latest;
+};
+
+/**
+ * struct cs_etm_history - all the changes so far. Version 0 is before the first.
+ * @times: when each was made
+ * @threads: the latest struct cs_etm_thread, by thread ID
+ * @processes: pointers to all that there have been
+ * @files: the set of struct cs_etm_file
+ * @pokes: the kernel's changes to its own code
+ * @delivered: the version that perf's own maps have reached
+ */
+struct cs_etm_history {
+	struct cs_etm_fifo times;
+	struct hashmap *threads;
+	struct cs_etm_fifo processes;
+	struct hashmap *files;
+	struct cs_etm_fifo pokes;
+	u32 delivered;
+};
+
+/* These three return 0 or -ENOMEM. */
+int cs_etm_history__init(struct cs_etm_history *history);
+/* Learn from the next record. @time must not go back. */
+int cs_etm_history__add(struct cs_etm_history *history, const union perf_event *event, u64 time);
+/* Some record shows that thread @tid is in process @pid. */
+int cs_etm_history__add_thread(struct cs_etm_history *history, pid_t pid, pid_t tid);
+
+void cs_etm_history__exit(struct cs_etm_history *history);
+
+/* perf has processed @event, which is the oldest that was added and not yet delivered. */
+void cs_etm_history__deliver(struct cs_etm_history *history, const union perf_event *event);
+
+/* The last version that was made at or before @time. */
+u32 cs_etm_history__version(const struct cs_etm_history *history, u64 time);
+
+/* When @version was made: zero for the first, and UINT64_MAX if it has not been. */
+u64 cs_etm_history__time(const struct cs_etm_history *history, u32 version);
+
+/* NULL if no record has named @tid by @versions.latest. */
+const struct cs_etm_thread *cs_etm_history__thread(const struct cs_etm_history *history, pid_t tid,
+						   struct cs_etm_versions versions);
+
+/* What @thread had at @addr. */
+struct cs_etm_region cs_etm_thread__find(const struct cs_etm_thread *thread,
+					 struct cs_etm_versions versions, u64 addr);
+
+/* How often the kernel had patched itself by @version. */
+u32 cs_etm_history__nr_pokes(const struct cs_etm_history *history, u32 version);
+
+/*
+ * @code has @len bytes from @addr, as perf has them now. Make them what they
+ * were after the first @nr_pokes patches.
+ */
+void cs_etm_history__poke(const struct cs_etm_history *history, u32 nr_pokes, u64 addr, u8 *code,
+			  size_t len);
+
+#endif /* __PERF_CS_ETM_HISTORY_H */

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The code that one trace unit can see, at the version of the history that its trace is from. */
+#ifndef __PERF_CS_ETM_MEMORY_H
+#define __PERF_CS_ETM_MEMORY_H
+
+#include "image.h"
+
+#define CS_ETM_RECENT_IMAGES	4
+
+/**
+ * struct cs_etm_memory - one trace unit's way to the code
+ * @code: the callbacks for its engine
+ * @images: shared by all units
+ * @schedule: says whose code the engine is asking for
+ * @versions: of the history
+ * @delivered: the version that perf's maps of the kernel had when that was set
+ * @generation: goes up whenever either changes, so that earlier answers may no longer hold
+ * @recent: the images that were last found for @recent_task
+ * @nr_recent: how many have been
+ * @recent_task: see @recent
+ */
+struct cs_etm_memory {
+	struct cs_etm_code code;
+	struct cs_etm_images *images;
+	struct cs_etm_schedule *schedule;
+	struct cs_etm_versions versions;
+	u32 delivered;
+	u64 generation;
+	struct cs_etm_image recent[CS_ETM_RECENT_IMAGES];
+	u64 nr_recent;
+	const struct cs_etm_task *recent_task;
+};
+
+void cs_etm_memory__init(struct cs_etm_memory *memory, struct cs_etm_images *images,
+			 struct cs_etm_schedule *schedule);
+
+/* Read the code of @versions from now on. */
+void cs_etm_memory__seek(struct cs_etm_memory *memory, struct cs_etm_versions versions);
+
+/* The image at @addr, or NULL. It lasts until the next call on @memory. */
+const struct cs_etm_image *cs_etm_memory__image(struct cs_etm_memory *memory,
+						const struct cs_etm_place *place, u64 addr);
+
+/* The four bytes at @addr, little endian and zero past the end of the code. False if none. */
+bool cs_etm_memory__opcode(struct cs_etm_memory *memory, const struct cs_etm_place *place, u64 addr,
+			   u32 *opcode);
+
+/* Whether the process of @place called exec between mapping @old_addr and mapping @new_addr. */
+bool cs_etm_memory__exec_between(const struct cs_etm_memory *memory,
+				 const struct cs_etm_place *place, u64 old_addr, u64 new_addr);
+
+#endif /* __PERF_CS_ETM_MEMORY_H */
