@@ -114,7 +114,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t len)
 	cs_etm_spill__init(&state.spill, SIZE_MAX);
 	REQUIRE(!cs_etm_topology__init(&state.topology, &metadata));
 	REQUIRE(!cs_etm_topology__add_area(&state.topology,
-					     (struct perf_cpu){ data[0] & 1 ? -1 : 0 }));
+					   (struct perf_cpu){ data[0] & 1 ? -1 : 0 }));
 	REQUIRE(!cs_etm_joiner__init(&state.joiner, &state.topology, &state.spill, data[0] & 2,
 				     data[0] & 4));
 

@@ -186,7 +186,7 @@ static int etm__start_dump(struct cs_etm_auxtrace *etm, struct perf_session *ses
 	    perf_header__has_feat(&session->header, HEADER_COMPRESSED))
 		return err;
 
-	/* Then trace is listed under its own AUXTRACE record, even if its AUX record comes later. */
+	/* Trace is then listed under its AUXTRACE record, even if its AUX record comes later. */
 	etm->dump->has_all_records = true;
 	err = perf_session__peek_events(session, session->header.data_offset,
 					session->header.data_size, etm__peek_record, etm);

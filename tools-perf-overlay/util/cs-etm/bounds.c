@@ -104,7 +104,10 @@ int cs_etm_bounds__apply(struct cs_etm_dates *dates, const struct cs_etm_batch *
 	u32 from = 0;
 	int err = 0;
 
-	for (u32 i = 0; !err && bounds.first < bounds.versions.latest && i <= batch->nr_notes; i++) {
+	if (bounds.first >= bounds.versions.latest)
+		return 0;
+
+	for (u32 i = 0; !err && i <= batch->nr_notes; i++) {
 		const struct cs_etm_note *note = i < batch->nr_notes ? &batch->notes[i] : NULL;
 		u32 to = note ? note->position : batch->nr_ranges;
 

@@ -127,7 +127,8 @@ static int dump__drain(struct cs_etm_dump *dump, struct cs_etm_joiner *joiner, u
 		if (fragment.bytes.store)
 			err = dump__print(dump, &fragment);
 		else if (fragment.bytes.size)
-			pr_warning("CS ETM: no trace for aux_offset %#" PRIx64 "\n", fragment.offset);
+			pr_warning("CS ETM: no trace for aux_offset %#" PRIx64 "\n",
+				   fragment.offset);
 		cs_etm_bytes__put(&fragment.bytes);
 	}
 	return err ?: dump->spill->error;
@@ -136,8 +137,9 @@ static int dump__drain(struct cs_etm_dump *dump, struct cs_etm_joiner *joiner, u
 static struct cs_etm_joiner *dump__joiner(struct cs_etm_dump *dump, struct perf_cpu cpu, pid_t tid)
 {
 	struct cs_etm_area_key area = cs_etm_topology__area(dump->topology, cpu, tid);
-	struct cs_etm_joiner *joiner = cs_etm_hash__findnew(dump->joiners, area.key, sizeof(*joiner));
+	struct cs_etm_joiner *joiner;
 
+	joiner = cs_etm_hash__findnew(dump->joiners, area.key, sizeof(*joiner));
 	if (joiner && !joiner->areas &&
 	    cs_etm_joiner__init(joiner, dump->topology, dump->spill, dump->snapshot, dump->narrow))
 		return NULL;

@@ -165,7 +165,7 @@ static int sampling__fork(struct cs_etm_sampling *sampling, const struct perf_re
 	if (child)
 		cs_etm_stacks__gap(&sampling->stacks, child, -1, CS_ETM_GAP_REPLACED);
 
-	/* A new thread starts on a stack of its own, but a new process has a copy of its parent's. */
+	/* A new thread has a stack of its own, but a new process has a copy of its parent's. */
 	if (fork->pid != fork->tid || (pid_t)fork->tid <= 0 || !sampling->stacks.functions)
 		return 0;
 	err = sampling__catch_up(sampling, fork->ptid, -1, &parent);
@@ -210,8 +210,8 @@ static const char *sampling__why_none(const struct cs_etm_sampling *sampling)
 		return "no multiple of the period falls while the trace is on: try --itrace=i100i";
 	if (insns && opts->instructions && insns >= sampling->synth.period_insns)
 		return shared->topology->per_thread ?
-		       "each thread's share of the trace is shorter than the period: try --itrace=i100i" :
-		       "each CPU's share of the trace is shorter than the period: try --itrace=i100i";
+		       "each thread's trace is shorter than the period: try --itrace=i100i" :
+		       "each CPU's trace is shorter than the period: try --itrace=i100i";
 	if (insns && opts->instructions)
 		return "the trace is shorter than the period: try --itrace=i100i";
 	if (insns)

@@ -40,7 +40,8 @@ EXPECT_CASE(overlaps)
 		u32 start = expect__random(&seed, NR_PAGES);
 		u32 len = 1 + expect__random(&seed, min(NR_PAGES - start, 9U));
 
-		EXPECT(!cs_etm_history__add(&history, mmap_event(1, start, len, "f"), 10 * version));
+		EXPECT(!cs_etm_history__add(&history, mmap_event(1, start, len, "f"),
+					    10 * version));
 		for (u32 page = 0; page < NR_PAGES; page++)
 			owners[version][page] = page - start < len ? version :
 								     owners[version - 1][page];
@@ -101,7 +102,9 @@ static const char *poked(const struct cs_etm_history *history, u32 version, cons
 EXPECT_CASE(pokes)
 {
 	static union perf_event event = {
-		.text_poke = { { PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL, 32 }, 0x103, 2, 2 },
+		.text_poke = {
+			{ PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL, 32 }, 0x103, 2, 2
+		},
 	};
 	struct cs_etm_history history;
 

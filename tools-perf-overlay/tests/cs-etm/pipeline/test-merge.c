@@ -119,8 +119,9 @@ static void add_trace(int cpu, u64 start, u64 recorded)
 		struct perf_record_aux aux;
 		u64 time;
 	} event = {
-		{ { PERF_RECORD_AUX, 0, sizeof(event) }, .flags = PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW },
-		recorded,
+		.aux.header = { PERF_RECORD_AUX, 0, sizeof(event) },
+		.aux.flags = PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW,
+		.time = recorded,
 	};
 	struct etm_encoder encoder;
 	struct tape tape;

@@ -7,7 +7,7 @@
 #include "util/data.h"
 
 #define LIMIT	(64 << 10)
-#define LARGE	(1 << 20)
+#define LARGE	(1024 << 10)
 
 static void expect_marks(struct cs_etm_store *store, struct perf_data *data, u64 asked, u64 size,
 			 const char *ending)

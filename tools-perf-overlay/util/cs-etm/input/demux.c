@@ -216,7 +216,8 @@ static int demux__end_fragment(struct cs_etm_demux *demux, struct cs_etm_port *p
 }
 
 /* Take the next @len bytes of @fragment. With no @buf, they are passed over. */
-static int demux__read(struct cs_etm_demux *demux, struct cs_etm_fragment *fragment, u8 *buf, u64 len)
+static int demux__read(struct cs_etm_demux *demux, struct cs_etm_fragment *fragment, u8 *buf,
+		       u64 len)
 {
 	int err = buf ? cs_etm_bytes__read(&fragment->bytes, 0, buf, len) : 0;
 

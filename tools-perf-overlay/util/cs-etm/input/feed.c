@@ -22,7 +22,7 @@ void cs_etm_feed__exit(struct cs_etm_feed *feed)
 }
 
 struct cs_etm_feed_record *cs_etm_feed__open(struct cs_etm_feed *feed,
-					const struct cs_etm_origin *origin, u16 flags)
+					     const struct cs_etm_origin *origin, u16 flags)
 {
 	struct cs_etm_feed_record record = { .origin = *origin, .flags = flags };
 	struct cs_etm_feed_record *last = cs_etm_fifo__last(&feed->records);

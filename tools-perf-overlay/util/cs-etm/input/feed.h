@@ -37,7 +37,7 @@ void cs_etm_feed__exit(struct cs_etm_feed *feed);
 
 /* Close the last record and start another. NULL if memory is short. */
 struct cs_etm_feed_record *cs_etm_feed__open(struct cs_etm_feed *feed,
-					const struct cs_etm_origin *origin, u16 flags);
+					     const struct cs_etm_origin *origin, u16 flags);
 
 /* Room for @len more bytes, or NULL. Then commit as many as were written. */
 u8 *cs_etm_feed__reserve(struct cs_etm_feed *feed, size_t len);

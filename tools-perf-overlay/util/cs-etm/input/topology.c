@@ -194,7 +194,7 @@ int cs_etm_topology__add_area(struct cs_etm_topology *topology, struct perf_cpu 
 }
 
 struct cs_etm_area_key cs_etm_topology__area(const struct cs_etm_topology *topology,
-						 struct perf_cpu cpu, pid_t tid)
+					     struct perf_cpu cpu, pid_t tid)
 {
 	return (struct cs_etm_area_key){ topology->per_thread ? tid : cpu.cpu };
 }

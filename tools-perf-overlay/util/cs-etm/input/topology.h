@@ -100,7 +100,7 @@ int cs_etm_topology__add_area(struct cs_etm_topology *topology, struct perf_cpu 
 
 /* The AUX area that @tid wrote to on @cpu. Valid once @topology->has_areas. */
 struct cs_etm_area_key cs_etm_topology__area(const struct cs_etm_topology *topology,
-						 struct perf_cpu cpu, pid_t tid);
+					     struct perf_cpu cpu, pid_t tid);
 
 /* A record's CPU field as a CPU, or -1 if it cannot be one. */
 struct perf_cpu cs_etm_topology__cpu(u32 field);

@@ -179,32 +179,34 @@ int cs_etm_caller__stray_return(const struct cs_etm_caller *caller, u64 ip, u64 
 {
 	struct cs_etm_frames *stack = &caller->calls->stack;
 	struct cs_etm_frame *top = cs_etm_frames__top(stack);
-	bool to_start = caller__function(caller, target).start == target;
-	bool in_kernel = cs_etm_place__in_kernel(caller->place, ip);
-	u64 from = caller__function(caller, ip).start;
+	u64 start = caller__function(caller, target).start, from;
 	int ret;
 
 	/* A signal handler returns to a trampoline, which is in no function or starts one. */
-	if (top->type == CS_ETM_FRAME_SIGNAL && (to_start || !caller__function(caller, target).start)) {
+	if (top->type == CS_ETM_FRAME_SIGNAL && (!start || start == target)) {
 		top->type = CS_ETM_FRAME_SIGRETURN;
 		return 0;
 	}
 
-	if (!in_kernel)
+	if (!cs_etm_place__in_kernel(caller->place, ip))
 		return caller__leap(caller, target);
 
 	/* The return address was replaced, by ftrace or for a new thread. The call is over. */
-	if (to_start && top->type == CS_ETM_FRAME_CALL) {
+	if (start == target && top->type == CS_ETM_FRAME_CALL) {
 		cs_etm_frames__pop(stack);
 		return 0;
 	}
 
 	/* The kernel turns trace on deep in the scheduler, and returns from calls never seen. */
 	ret = caller__unwind(caller, target);
+	if (ret)
+		return min(ret, 0);
+
 	/* Against Spectre, its entry code calls a label of its own, and then leaves by a return. */
-	if (!ret && from && top->type == CS_ETM_FRAME_CALL && frame__key(top, (void *)caller) == from)
+	from = caller__function(caller, ip).start;
+	if (from && top->type == CS_ETM_FRAME_CALL && frame__key(top, (void *)caller) == from)
 		cs_etm_frames__pop(stack);
-	return min(ret, 0);
+	return 0;
 }
 
 /* The depth of the innermost frame that is not a call in the kernel. */
@@ -339,7 +341,7 @@ int cs_etm_caller__resume(const struct cs_etm_caller *caller, u64 target, bool k
 		cs_etm_frames__pop(&calls->stack);
 		return 0;
 	}
-	/* A call from the scheduler, which turned trace off, need not be the one that turns it on. */
+	/* The scheduler turns trace on from other calls than those that turned it off. */
 	ret = in_kernel && keep ? 0 : caller__unwind(caller, target);
 	if (!ret && !keep)
 		cs_etm_frames__unwind(&calls->stack, 0);

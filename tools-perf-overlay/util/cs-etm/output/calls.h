@@ -78,7 +78,7 @@ int cs_etm_caller__resume(const struct cs_etm_caller *caller, u64 target, bool k
 /* Whether a thread that left user code at @left goes on with it if it comes back at @target. */
 static inline bool cs_etm_resumes_at(u64 left, u64 target)
 {
-	/* The kernel goes back one instruction to restart a system call, or on if it emulates it. */
+	/* The kernel goes back an instruction to restart a system call, and on to emulate one. */
 	return left && target + 4 - left <= 8;
 }
 

@@ -244,7 +244,8 @@ static int flow__sample(struct cs_etm_flow *flow, const struct cs_etm_ranges *at
 	} else if (range->flags & CS_ETM_RANGE_TAKEN) {
 		flow->edge_weight = weight;
 		return 0;
-	} else if (!range->branch && flow__is_svc(flow, &event.place, event.ip, range__set(range))) {
+	} else if (!range->branch &&
+		   flow__is_svc(flow, &event.place, event.ip, range__set(range))) {
 		event.flags |= FLAGS_SYSCALL;
 	}
 	return cs_etm_sampler__instruction(&flow->sampler, &event, weight);
@@ -270,7 +271,8 @@ static int flow__skip(struct cs_etm_flow *flow, struct cs_etm_ranges *at, u32 po
 	return cs_etm_unit_stacks__ranges(&flow->stacks, &ranges[from], to - from, flow->tx_flag);
 }
 
-static int flow__run(struct cs_etm_consumer *consumer, const struct cs_etm_ranges *ranges, u32 until)
+static int flow__run(struct cs_etm_consumer *consumer, const struct cs_etm_ranges *ranges,
+		     u32 until)
 {
 	bool entering = ranges->done == cs_etm_batch__insns(ranges->batch, ranges->first);
 	struct cs_etm_flow *flow = consumer__flow(consumer);

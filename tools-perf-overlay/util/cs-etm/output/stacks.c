@@ -103,7 +103,7 @@ void cs_etm_stacks__gap(struct cs_etm_stacks *stacks, struct cs_etm_task *task, 
 	if (thread->unit && thread->unit->thread == thread && !thread->unit->running)
 		cs_etm_ring__clear(&thread->unit->ring);
 
-	/* The first call gives perf's stack a number, and the second flushes it by changing that. */
+	/* The first call gives perf's stack a number, and the second flushes it. */
 	thread_stack__set_trace_nr(task->thread, cpu, ++thread->trace_nr);
 	thread_stack__set_trace_nr(task->thread, cpu, ++thread->trace_nr);
 }
@@ -199,7 +199,8 @@ int cs_etm_unit_stacks__begin(struct cs_etm_unit_stacks *unit, const struct cs_e
 	if (!stacks->functions)
 		return 0;
 
-	if (thread__may_have_run(thread, stacks, place, addr, restarted)) {
+	if (unit->memory->schedule->guessed ||
+	    thread__may_have_run(thread, stacks, place, addr, restarted)) {
 		cs_etm_stacks__gap(unit->shared, place->task, place->cpu, CS_ETM_GAP_UNSEEN);
 		return 0;
 	}
@@ -228,7 +229,7 @@ int cs_etm_unit_stacks__move(struct cs_etm_unit_stacks *unit, const struct cs_et
 
 	unit->thread->unit = unit;
 	/* A child starts in the kernel, under the system call of its parent. */
-	return cs_etm_place__in_kernel(place, 0) ? cs_etm_calls__enter_kernel(&unit->thread->calls) : 0;
+	return place->el ? cs_etm_calls__enter_kernel(&unit->thread->calls) : 0;
 }
 
 void cs_etm_unit_stacks__end(struct cs_etm_unit_stacks *unit, u64 next, bool by_exception)

@@ -50,7 +50,8 @@ static void answer__find(struct answer *answer, struct cs_etm_images *images)
 		start = symbol->start;
 		answer->sets_context = symbol__sets_context(symbol);
 	} else if (dso__kernel(dso) ||
-		   !cs_etm_eh_frame__function(images->pages, dso, source->machine, offset, &start)) {
+		   !cs_etm_eh_frame__function(images->pages, dso, source->machine, offset,
+					      &start)) {
 		return;
 	}
 	answer->into = offset - start;

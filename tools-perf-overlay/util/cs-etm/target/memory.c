@@ -94,5 +94,6 @@ bool cs_etm_memory__exec_between(const struct cs_etm_memory *memory,
 
 	old = cs_etm_thread__find(thread, memory->versions, old_addr).mapping;
 	new = cs_etm_thread__find(thread, memory->versions, new_addr).mapping;
-	return old && new && cs_etm_process__next_exec(thread->process, old->version) < new->version;
+	return old && old != new &&
+	       cs_etm_process__next_exec(thread->process, old->version) <= memory->versions.at;
 }

@@ -45,7 +45,7 @@ const struct cs_etm_image *cs_etm_memory__image(struct cs_etm_memory *memory,
 bool cs_etm_memory__opcode(struct cs_etm_memory *memory, const struct cs_etm_place *place, u64 addr,
 			   u32 *opcode);
 
-/* Whether the process of @place called exec between mapping @old_addr and mapping @new_addr. */
+/* Whether @old_addr is from before an exec of the process, and @new_addr is in other code. */
 bool cs_etm_memory__exec_between(const struct cs_etm_memory *memory,
 				 const struct cs_etm_place *place, u64 old_addr, u64 new_addr);
 

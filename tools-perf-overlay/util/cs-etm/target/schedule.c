@@ -83,8 +83,8 @@ bool cs_etm_schedule__update(struct cs_etm_schedule *schedule, const struct cs_e
 	pid_t before = schedule->assumed;
 
 	schedule->timed = writer->timed && schedule->switches;
-	schedule->guessed = !writer->timed && !writer->owns_area &&
-			    (schedule->mixed || schedule->was_mixed);
+	schedule->ambiguous = !writer->timed && !writer->owns_area &&
+			      (schedule->mixed || schedule->was_mixed);
 	schedule->assumed = schedule__assume(schedule, writer);
 	return schedule->assumed != before;
 }
@@ -135,6 +135,7 @@ struct cs_etm_runner cs_etm_schedule__runner(struct cs_etm_schedule *schedule,
 {
 	pid_t tid = context__tid(context, schedule->config);
 
+	schedule->guessed = false;
 	if (context__in_guest(context, schedule->config))
 		return (struct cs_etm_runner){ .guest = true };
 
@@ -142,7 +143,8 @@ struct cs_etm_runner cs_etm_schedule__runner(struct cs_etm_schedule *schedule,
 	if (tid != -1 && !schedule->foreign_ids)
 		return (struct cs_etm_runner){ .tid = tid };
 
-	if (schedule->guessed && context->el != CS_ETM_EL_UNKNOWN)
+	schedule->guessed = schedule->ambiguous && context->el != CS_ETM_EL_UNKNOWN;
+	if (schedule->guessed)
 		pr_warning_once("CS ETM: with no context IDs and no timestamps in the kernel's time, code may be given to the wrong thread, or fail to decode. Record with 'contextid' from outside any PID namespace, or with --per-thread.\n");
 	return (struct cs_etm_runner){ .tid = schedule->assumed };
 }

@@ -47,7 +47,8 @@ struct cs_etm_writer {
  * @mixed: several threads have run since the CPU's last AUX record
  * @was_mixed: several threads ran before that record
  * @timed: @assumed is known to have been running at the time of the trace
- * @guessed: @assumed is only one of several threads that the trace may be from
+ * @ambiguous: @assumed is only one of several threads that the trace may be from
+ * @guessed: the last answer was such a one
  * @foreign_ids: the context IDs are from another PID namespace than the records
  */
 struct cs_etm_schedule {
@@ -62,6 +63,7 @@ struct cs_etm_schedule {
 	bool mixed;
 	bool was_mixed;
 	bool timed;
+	bool ambiguous;
 	bool guessed;
 	bool foreign_ids;
 };

@@ -132,7 +132,7 @@ int cs_etm_clock__add_suspend(struct cs_etm_clock *clock, struct cs_etm_leap lea
 	const struct cs_etm_suspend suspend = { leap, length };
 	size_t i = clock->suspends.nr;
 
-	pr_debug("CS ETM: a suspend of %" PRIu64 " ns between timestamps %" PRIu64 " and %" PRIu64 "\n",
+	pr_debug("CS ETM: a suspend of %" PRIu64 " ns between %" PRIu64 " and %" PRIu64 "\n",
 		 length, leap.from, leap.to);
 	if (!known && (!leap.to || i == MAX_SUSPENDS))
 		known = cs_etm_fifo__last(&clock->suspends);

@@ -49,7 +49,7 @@ static void dates__add_timestamps(struct cs_etm_dates *dates, const struct cs_et
 	}
 	batch->nr_notes = kept;
 
-	/* Code after the last timestamp means that sync was lost. Time stands still before a gap. */
+	/* There is code after the last timestamp if sync was lost. Time stands still there. */
 	dates__append(dates, cs_etm_batch__insns(batch, batch->nr_ranges), time);
 	for (u32 i = 0; i < kept; i++) {
 		u32 position = cs_etm_batch__insns(batch, batch->notes[i].position);

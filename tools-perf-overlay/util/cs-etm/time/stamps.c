@@ -48,5 +48,7 @@ u64 cs_etm_stamps__at_sync(struct cs_etm_stamps *stamps, const struct cs_etm_fee
 		len -= step.size;
 	} while (step.end != CS_ETM_STEP_TIMESTAMP && step.end != CS_ETM_STEP_DRY);
 
-	return step.end == CS_ETM_STEP_DRY ? 0 : cs_etm_stamps__time(stamps, record, step.timestamp);
+	if (step.end == CS_ETM_STEP_DRY)
+		return 0;
+	return cs_etm_stamps__time(stamps, record, step.timestamp);
 }

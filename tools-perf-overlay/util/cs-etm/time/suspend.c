@@ -13,6 +13,8 @@
 /* Where AUX records come faster than that, most are passed over, since each costs a read. */
 #define ALWAYS_PROBED	256
 #define PROBED_ONE_IN	32
+/* A probe starts at a frame, and must still reach the end. */
+#define TAIL_SIZE	(CS_ETM_PROBE_SIZE - CS_ETM_FRAME_SIZE)
 
 /* One pass over a fragment. It gathers the leaps only if it reads the @whole of it. */
 struct pass {
@@ -88,7 +90,8 @@ static struct cs_etm_leap finder__choose(const struct cs_etm_suspend_finder *fin
 
 		if (i < CS_ETM_MAX_LEAPS)
 			leap = evidence->leaps[i];
-		if (clock__unexplained(clock, leap) >= excess && cs_etm_clock__suspend_in(clock, leap))
+		if (clock__unexplained(clock, leap) >= excess &&
+		    cs_etm_clock__suspend_in(clock, leap))
 			return leap;
 		if (clock__unexplained(clock, leap) > clock__unexplained(clock, longest))
 			longest = leap;
@@ -178,8 +181,7 @@ int cs_etm_suspend_finder__check(struct cs_etm_suspend_finder *finder,
 		return 0;
 
 	finder->nr_probed++;
-	err = cs_etm_probe__timestamps(fragment, config,
-				       size - min_t(u64, size, CS_ETM_PROBE_SIZE - CS_ETM_FRAME_SIZE),
+	err = cs_etm_probe__timestamps(fragment, config, size - min_t(u64, size, TAIL_SIZE),
 				       pass__add, &tail);
 	if (err || !tail.evidence.last)
 		return err;
