@@ -169,8 +169,10 @@ static bool enter(struct sim_cpu *cpu)
 	struct etm_context ctx;
 
 	cpu->in_alias = cpu->thread->pc.prog->alias;
-	if (cpu->on && was_in_alias)
+	if (cpu->on && was_in_alias) {
+		cpu->thread->ran_unseen |= cpu->sim->opts.strobe;
 		log_start(cpu);
+	}
 	if (cpu->on)
 		return true;
 	if (cpu->unit == SIM_ETMV3 || cpu->unit == SIM_PTM)
