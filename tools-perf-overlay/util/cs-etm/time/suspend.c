@@ -10,11 +10,13 @@
 #define MIN_SUSPEND	(100 * NSEC_PER_USEC)
 /* Two timestamps that are this close bear each other out. */
 #define NEAR		NSEC_PER_MSEC
-/* Where AUX records come faster than that, most are passed over, since each costs a read. */
-#define ALWAYS_PROBED	256
-#define PROBED_ONE_IN	32
-/* A probe starts at a frame, and must still reach the end. */
-#define TAIL_SIZE	(CS_ETM_PROBE_SIZE - CS_ETM_FRAME_SIZE)
+/* Where AUX records come faster than that, only a small share of the trace is read twice. */
+#define ALWAYS_PROBED	(128 << 10)
+#define PROBED_ONE_IN	128
+#define READ_CHARGE	256
+/* The last sync point is nearly always this near to the end, and otherwise within a whole probe. */
+#define SHORT_TAIL	4200
+#define LONG_TAIL	(CS_ETM_PROBE_SIZE - CS_ETM_FRAME_SIZE)
 
 /* One pass over a fragment. It gathers the leaps only if it reads the @whole of it. */
 struct pass {
@@ -161,8 +163,19 @@ static int finder__weigh(struct cs_etm_suspend_finder *finder,
 static bool finder__wants(const struct cs_etm_suspend_finder *finder, u64 written)
 {
 	return finder->alert ||
-	       finder->nr_probed < ALWAYS_PROBED + finder->nr_fragments / PROBED_ONE_IN ||
+	       finder->probed < ALWAYS_PROBED + finder->seen / PROBED_ONE_IN ||
 	       written > cs_etm_clock__time(finder->clock, finder->sound) + NEAR;
+}
+
+static int finder__read_tail(struct cs_etm_suspend_finder *finder,
+			     const struct cs_etm_fragment *fragment,
+			     const struct cs_etm_config *config, u64 len, struct pass *pass)
+{
+	len = min(len, fragment->bytes.size);
+	finder->probed += len + READ_CHARGE;
+	*pass = (struct pass){ finder->clock, { .written = fragment->origin.time }, false };
+	return cs_etm_probe__timestamps(fragment, config, fragment->bytes.size - len, pass__add,
+					pass);
 }
 
 int cs_etm_suspend_finder__check(struct cs_etm_suspend_finder *finder,
@@ -170,19 +183,20 @@ int cs_etm_suspend_finder__check(struct cs_etm_suspend_finder *finder,
 				 const struct cs_etm_config *config)
 {
 	u64 written = fragment->origin.time, size = fragment->bytes.size, excess;
-	struct pass tail = { finder->clock, { .written = written }, .whole = false };
 	struct pass all = { finder->clock, { .written = written }, .whole = true };
 	const struct cs_etm_clock *clock = finder->clock;
+	struct pass tail;
 	int err;
 
-	finder->nr_fragments++;
+	finder->seen += size;
 	if (clock->mode < CS_ETM_CLOCK_PERF || !written ||
 	    fragment->flags & CS_ETM_FRAGMENT_NO_RECORD || !finder__wants(finder, written))
 		return 0;
 
-	finder->nr_probed++;
-	err = cs_etm_probe__timestamps(fragment, config, size - min_t(u64, size, TAIL_SIZE),
-				       pass__add, &tail);
+	err = finder__read_tail(finder, fragment, config, SHORT_TAIL, &tail);
+	if (!err && size > SHORT_TAIL &&
+	    (!tail.evidence.last || evidence__excess(&tail.evidence, clock)))
+		err = finder__read_tail(finder, fragment, config, LONG_TAIL, &tail);
 	if (err || !tail.evidence.last)
 		return err;
 

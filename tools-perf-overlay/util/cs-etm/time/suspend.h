@@ -40,8 +40,8 @@ struct cs_etm_evidence {
  * @pending: evidence that waits for more
  * @confirmed: two AUX records have agreed on the length of the last suspend
  * @alert: the last fragment that was looked at was too late
- * @nr_fragments: how many there have been
- * @nr_probed: how many of those were looked at
+ * @seen: the size of all the fragments so far
+ * @probed: how much has been read of them, with a charge for each read
  */
 struct cs_etm_suspend_finder {
 	struct cs_etm_clock *clock;
@@ -49,8 +49,8 @@ struct cs_etm_suspend_finder {
 	struct cs_etm_evidence pending;
 	bool confirmed;
 	bool alert;
-	u64 nr_fragments;
-	u64 nr_probed;
+	u64 seen;
+	u64 probed;
 };
 
 /* These return 0 or an error, whose cause has been printed unless it is -ENOMEM. */
