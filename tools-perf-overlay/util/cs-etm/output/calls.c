@@ -20,7 +20,7 @@ struct cs_etm_ucontext {
 
 void cs_etm_calls__clear(struct cs_etm_calls *calls)
 {
-	cs_etm_frames__unwind(&calls->stack, 0);
+	cs_etm_frames__forget(&calls->stack);
 	calls->left_user = 0;
 	while (calls->nr_contexts)
 		cs_etm_frames__exit(&calls->contexts[--calls->nr_contexts].callers);
@@ -132,7 +132,7 @@ static int caller__set_context(const struct cs_etm_caller *caller, u64 target)
 		/* It is a new context, or one from getcontext(), which is used like setjmp(). */
 		err = calls__save(calls, &calls->stack) ?: caller__unwind(caller, target);
 		if (!err)
-			cs_etm_frames__unwind(&calls->stack, 0);
+			cs_etm_frames__forget(&calls->stack);
 		return min(err, 0);
 	}
 
@@ -293,7 +293,7 @@ static int caller__enter_user(const struct cs_etm_caller *caller, u64 left, u64 
 		return 0;
 	ret = caller__unwind(caller, target);
 	if (!ret)
-		cs_etm_frames__unwind(stack, 0);
+		cs_etm_frames__forget(stack);
 	return min(ret, 0);
 }
 
@@ -344,6 +344,6 @@ int cs_etm_caller__resume(const struct cs_etm_caller *caller, u64 target, bool k
 	/* The scheduler turns trace on from other calls than those that turned it off. */
 	ret = in_kernel && keep ? 0 : caller__unwind(caller, target);
 	if (!ret && !keep)
-		cs_etm_frames__unwind(&calls->stack, 0);
+		cs_etm_frames__forget(&calls->stack);
 	return min(ret, 0);
 }

@@ -251,6 +251,16 @@ static int flow__sample(struct cs_etm_flow *flow, const struct cs_etm_ranges *at
 	return cs_etm_sampler__instruction(&flow->sampler, &event, weight);
 }
 
+/* Whether a sample is made of a branch at the end of @range, which has a successor. */
+static bool flow__samples_branch(const struct cs_etm_flow *flow, const struct cs_etm_range *range)
+{
+	if (!(range->flags & CS_ETM_RANGE_TAKEN) || !(flow->sampled & BIT(range->branch)))
+		return false;
+	return range->branch != CS_ETM_BRANCH_JUMP ||
+	       !cs_etm_sampler__skips_jump(&flow->sampler, &flow->consumer.place,
+					   cs_etm_range__last_ip(range), range[1].start);
+}
+
 /* Pass over the ranges that end before @position and make no sample. */
 static int flow__skip(struct cs_etm_flow *flow, struct cs_etm_ranges *at, u32 position)
 {
@@ -258,8 +268,7 @@ static int flow__skip(struct cs_etm_flow *flow, struct cs_etm_ranges *at, u32 po
 	u32 from = at->first, to = from;
 
 	if (flow->sampled) {
-		while (ranges[to].insns < position && !(ranges[to].flags & CS_ETM_RANGE_TAKEN &&
-							flow->sampled & BIT(ranges[to].branch)))
+		while (ranges[to].insns < position && !flow__samples_branch(flow, &ranges[to]))
 			to++;
 	} else if (ranges[to].insns < position) {
 		to = cs_etm_ranges__find(at, position);

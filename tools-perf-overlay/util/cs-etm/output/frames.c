@@ -42,7 +42,7 @@ int cs_etm_frames__grow(struct cs_etm_frames *stack)
 		return 0;
 	}
 
-	cs_etm_frames__unwind(stack, 0);
+	cs_etm_frames__forget(stack);
 	stack->depth = CS_ETM_MAX_DEPTH / 2;
 	memcpy(stack->frames, stack->frames + stack->depth, stack->depth * sizeof(*stack->frames));
 	return 0;
@@ -53,7 +53,7 @@ int cs_etm_frames__copy(struct cs_etm_frames *stack, const struct cs_etm_frames 
 {
 	int err = 0;
 
-	cs_etm_frames__unwind(stack, 0);
+	cs_etm_frames__forget(stack);
 	for (u32 i = from; i < to && !err; i++) {
 		const struct cs_etm_frame *frame = &other->frames[i];
 

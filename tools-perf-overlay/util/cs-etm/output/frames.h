@@ -45,6 +45,8 @@ struct cs_etm_frame {
  * @depth: how many it does
  * @indexed: how many of them are in @index. That is filled only when it is needed.
  * @index: the depth of the innermost frame, by key
+ * @sample: the latest sample to describe the stack, or zero if frames were forgotten since
+ * @kept: the least @depth since that sample
  */
 struct cs_etm_frames {
 	struct cs_etm_frame *frames;
@@ -52,6 +54,8 @@ struct cs_etm_frames {
 	u32 depth;
 	u32 indexed;
 	struct hashmap *index;
+	u64 sample;
+	u32 kept;
 };
 
 void cs_etm_frames__exit(struct cs_etm_frames *stack);
@@ -86,7 +90,16 @@ static inline void cs_etm_frames__unwind(struct cs_etm_frames *stack, u32 depth)
 {
 	if (stack->indexed > depth)
 		cs_etm_frames__unindex(stack, depth);
+	if (stack->kept > depth)
+		stack->kept = depth;
 	stack->depth = depth;
+}
+
+/* Drop all the frames, though their calls may not be over. */
+static inline void cs_etm_frames__forget(struct cs_etm_frames *stack)
+{
+	cs_etm_frames__unwind(stack, 0);
+	stack->sample = 0;
 }
 
 static inline void cs_etm_frames__pop(struct cs_etm_frames *stack)

@@ -8,6 +8,7 @@
 #include "util/auxtrace.h"
 #include "util/branch.h"
 #include "util/event.h"
+#include "util/sample-calls.h"
 #include "util/sample.h"
 #include "util/thread.h"
 
@@ -166,19 +167,36 @@ int cs_etm_sampler__stop(struct cs_etm_sampler *sampler, const struct cs_etm_eve
 					   cs_etm_sampler__end_period(sampler, event->time));
 }
 
+bool cs_etm_sampler__skips_jump(const struct cs_etm_sampler *sampler,
+				const struct cs_etm_place *place, u64 ip, u64 target)
+{
+	struct cs_etm_functions *functions = sampler->stacks->shared->functions;
+	struct cs_etm_memory *memory = sampler->stacks->memory;
+	u64 start;
+
+	if (!sampler->synth->opts->skip_local_jumps || !functions)
+		return false;
+	start = cs_etm_functions__find(functions, memory, place, ip).start;
+	return start && start == cs_etm_functions__find(functions, memory, place, target).start;
+}
+
 int cs_etm_sampler__branch(struct cs_etm_sampler *sampler, const struct cs_etm_event *event)
 {
 	struct cs_etm_synth *synth = sampler->synth;
+	struct sample_calls calls;
 	struct perf_sample sample;
 
 	if (!cs_etm_synth__wants(synth, CS_ETM_SYNTH_BRANCHES) ||
 	    !(event->flags & synth->branch_filter))
 		return 0;
+	if (event->branch == CS_ETM_BRANCH_JUMP && !(event->flags & PERF_IP_FLAG_TRACE_END) &&
+	    cs_etm_sampler__skips_jump(sampler, &event->place, event->ip, event->target))
+		return 0;
 
 	sampler__fill(sampler, CS_ETM_SYNTH_BRANCHES, event, &sample);
 	if (synth->opts->thread_stack) {
-		sample.has_call_depth = true;
-		sample.call_depth = cs_etm_unit_stacks__depth(sampler->stacks);
+		cs_etm_unit_stacks__describe(sampler->stacks, synth->nr_samples + 1, &calls);
+		sample.calls = &calls;
 	}
 
 	/* In branch mode, perf report needs a stack in every sample. */

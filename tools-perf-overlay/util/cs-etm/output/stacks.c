@@ -7,6 +7,7 @@
 #include "util/branch.h"
 #include "util/callchain.h"
 #include "util/event.h"
+#include "util/sample-calls.h"
 #include "util/sample.h"
 #include "util/thread-stack.h"
 
@@ -390,9 +391,28 @@ struct cs_etm_unit_stacks *cs_etm_stacks__unit(const struct cs_etm_stacks *stack
 	return thread ? thread->unit : NULL;
 }
 
-u32 cs_etm_unit_stacks__depth(const struct cs_etm_unit_stacks *unit)
+static u64 sample_calls__caller(const struct sample_calls *calls, u32 index)
 {
-	return unit->thread->calls.stack.depth;
+	const struct cs_etm_frame *frame = (const struct cs_etm_frame *)calls->stack + index;
+
+	return frame->resume - (frame->type == CS_ETM_FRAME_CALL ? 2 : 0);
+}
+
+void cs_etm_unit_stacks__describe(struct cs_etm_unit_stacks *unit, u64 id,
+				  struct sample_calls *calls)
+{
+	struct cs_etm_frames *stack = &unit->thread->calls.stack;
+
+	*calls = (struct sample_calls){
+		.id = id,
+		.follows = stack->sample,
+		.depth = stack->depth,
+		.kept = stack->kept,
+		.caller = sample_calls__caller,
+		.stack = stack->frames,
+	};
+	stack->sample = id;
+	stack->kept = stack->depth;
 }
 
 static bool chain__add(struct ip_callchain *chain, size_t size, u64 *context, u64 ip, bool kernel)

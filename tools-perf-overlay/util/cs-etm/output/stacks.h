@@ -14,6 +14,7 @@
 struct cs_etm_thread_stacks;
 struct ip_callchain;
 struct perf_sample;
+struct sample_calls;
 
 enum cs_etm_duty {
 	CS_ETM_DUTY_FULL,
@@ -121,8 +122,9 @@ int cs_etm_stacks__fork(struct cs_etm_stacks *stacks, struct cs_etm_task *child,
 /* The unit that @task last ran on, or NULL. */
 struct cs_etm_unit_stacks *cs_etm_stacks__unit(const struct cs_etm_stacks *stacks,
 					       const struct cs_etm_task *task);
-/* How many calls the running thread is in. */
-u32 cs_etm_unit_stacks__depth(const struct cs_etm_unit_stacks *unit);
+/* Fill in the @calls of the running thread for sample @id, and follow on from that. */
+void cs_etm_unit_stacks__describe(struct cs_etm_unit_stacks *unit, u64 id,
+				  struct sample_calls *calls);
 /* Write the chain of the running thread at @ip, in up to @size entries. */
 void cs_etm_unit_stacks__chain(const struct cs_etm_unit_stacks *unit, u64 ip,
 			       struct ip_callchain *chain, size_t size);

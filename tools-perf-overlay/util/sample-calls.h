@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_SAMPLE_CALLS_H
+#define __PERF_SAMPLE_CALLS_H
+
+#include <linux/types.h>
+
+/**
+ * struct sample_calls - the calls that a thread is in after a branch, as its decoder sees them
+ * @id: tells this sample from all others, and is never zero
+ * @follows: the @id of the thread's sample before this one. It is zero if the
+ *           calls of that time were forgotten, so that their end was not seen.
+ * @depth: how many calls there are
+ * @kept: how many of them, from the outermost, it has been in since @follows.
+ *        Any others of that time have ended, by a return or by being unwound.
+ * @caller: gives an address in the function that made call @index, the outermost being 0
+ * @stack: the decoder's own, for @caller
+ */
+struct sample_calls {
+	u64 id;
+	u64 follows;
+	u32 depth;
+	u32 kept;
+	u64 (*caller)(const struct sample_calls *calls, u32 index);
+	const void *stack;
+};
+
+#endif /* __PERF_SAMPLE_CALLS_H */
