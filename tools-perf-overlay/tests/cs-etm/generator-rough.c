@@ -11,6 +11,7 @@
 
 #define MAX_IDLE_NS		3000000
 #define MAX_SUSPEND_MS		5000
+#define SUSPEND_MARGIN_NS	1000000
 /* The most instructions that run while trace is lost or paused. */
 #define MAX_UNSEEN		100
 #define MAX_NESTED_SIGNALS	3
@@ -57,11 +58,25 @@ static bool has_kernel_time(const struct sim_options *opts)
 	return opts->timestamps == SIM_TIMESTAMPS_ON;
 }
 
-/* Without the kernel's time, only an AUX record can show that code ran before a map. */
+static void stop_all_cpus(struct sim *sim)
+{
+	for (size_t i = 0; i < sim->nr_cpus; i++)
+		sim_cpu__stop(&sim->cpus[i], 0);
+}
+
+/* A suspend's length can only be estimated, so code must not run too near a map's change. */
+static void keep_clear_of_code(struct sim *sim)
+{
+	if (sim->suspended)
+		sim->now += SUSPEND_MARGIN_NS;
+}
+
 static void prepare_to_replace_code(struct sim *sim)
 {
-	for (size_t i = 0; !has_kernel_time(&sim->opts) && i < sim->nr_cpus; i++)
-		sim_cpu__stop(&sim->cpus[i], 0);
+	/* Without the kernel's time, only an AUX record can show that code ran before a map. */
+	if (!has_kernel_time(&sim->opts))
+		stop_all_cpus(sim);
+	keep_clear_of_code(sim);
 }
 
 static void go_idle(struct generator *gen, struct sim_cpu *cpu)
@@ -77,6 +92,8 @@ static void suspend(struct generator *gen, struct sim_cpu *cpu)
 {
 	struct sim_thread *thread = cpu->thread;
 
+	/* Nothing could tell two suspends in one AUX record apart. */
+	stop_all_cpus(&gen->sim);
 	sim__suspend(&gen->sim, (1ULL + generator__pick(gen, MAX_SUSPEND_MS)) * 1000000);
 	sim_cpu__switch(cpu, thread);
 }
@@ -89,6 +106,7 @@ static void call_plugin(struct generator *gen, struct sim_cpu *cpu, struct sim_p
 	system_call(gen, cpu);
 	prepare_to_replace_code(&gen->sim);
 	sim__mmap(&gen->sim, thread, plugin, plugin->base, true);
+	keep_clear_of_code(&gen->sim);
 	call(gen, cpu, (struct sim_place){ plugin, plugin->base, 0 });
 	for (depth = thread->stack.depth; thread->stack.depth >= depth;)
 		generator__run_block(gen, cpu);
@@ -125,6 +143,7 @@ static void exec_program(struct generator *gen, struct sim_cpu *cpu)
 	prepare_to_replace_code(sim);
 	sim__exec(sim, thread, gen->programs[generator__pick(gen, gen->processes)]);
 	generator__map_libraries(gen, thread);
+	keep_clear_of_code(sim);
 }
 
 static void clone_thread(struct generator *gen, struct sim_cpu *cpu)
@@ -191,7 +210,7 @@ void generator__damage(struct generator *gen, struct sim_cpu *cpu)
 
 	if (!cpu->on || cpu->unseen)
 		return;
-	if (kind == TRUNCATION && cpu->sink->formatted && gen->knobs[GEN_LOSSES]) {
+	if (kind == TRUNCATION && cpu->sink->formatted) {
 		lap_sink(gen, cpu);
 		return;
 	}
@@ -283,6 +302,10 @@ static void change_context(struct generator *gen, struct sim_cpu *cpu)
 	if (choice < thread->nr_parked)
 		target = thread->parked[choice].frames[thread->parked[choice].depth - 1].resume;
 	call(gen, cpu, generator__in_libc(gen, swap ? "swapcontext" : "setcontext"));
+	/* In a real program no call is to swapcontext one time, and to setcontext another. */
+	if (!swap && sim_place__addr(&target) ==
+		     sim_place__addr(&thread->stack.frames[thread->stack.depth - 1].resume))
+		target = thread->process->maps[GEN_MAP_PROGRAM];
 	sim_cpu__leap(cpu, &target, swap ? SIM_LEAP_SWAP : SIM_LEAP_SET);
 }
 
@@ -414,6 +437,10 @@ void generator__settle_knobs(struct generator *gen, u64 dice)
 		if (!gen->knob_given[i])
 			gen->knobs[i] = gen->rough && chosen && suits_options(opts, i);
 	}
+	/* The estimate of a suspend is too rough to place a context switch by. */
+	if (!gen->knob_given[GEN_SUSPENDS] &&
+	    (gen->knobs[GEN_NAMESPACES] || opts->context_id != SIM_CONTEXT_ID_ON))
+		gen->knobs[GEN_SUSPENDS] = false;
 	if (gen->knobs[GEN_NAMESPACES])
 		enter_namespaces(gen);
 	gen->seed = seed;

@@ -177,9 +177,12 @@ void sim_aux__drain(struct sim_cpu *cpu, u64 flags)
 	sink->is_cut = false;
 	flags |= sink->flags;
 	sink->flags = 0;
-	/* This flag also disables the event for a while, so any thread may have run unseen. */
-	for (size_t i = 0; (flags & PERF_AUX_FLAG_TRUNCATED) && i < cpu->sim->nr_threads; i++)
-		cpu->sim->threads[i]->ran_unseen = true;
+	/* Without the kernel's time, this record is when a decoder learns of a loss. */
+	if (flags || sink->has_loss) {
+		sim__doubt_stacks(cpu->sim);
+		sink->nr_losses++;
+	}
+	sink->has_loss = false;
 
 	if ((!size && !flags) || (flags & SIM_AUX_NO_RECORD))
 		return;

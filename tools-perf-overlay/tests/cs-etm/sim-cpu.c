@@ -115,9 +115,14 @@ static void emit_sync(struct sim_cpu *cpu)
 
 	if (cpu->muted)
 		etm_encoder__init(&cpu->encoder, &config, cpu->encoder.sink);
+	/* A loss in a shared sink lasts, for each of its CPUs, until that one's next sync. */
+	if (cpu->unseen || cpu->nr_losses != cpu->sink->nr_losses)
+		sim__doubt_stacks(cpu->sim);
+	cpu->nr_losses = cpu->sink->nr_losses;
 	cpu->muted = false;
 	cpu->unseen = cpu->sim->unseen;
 	cpu->synced = true;
+	cpu->synced_while_off = !cpu->on;
 	etm_encoder__sync(&cpu->encoder);
 }
 
@@ -158,8 +163,6 @@ static void start_unit(struct sim_cpu *cpu)
 	emit_sync(cpu);
 	if (cpu->sim->opts.restarts)
 		etm_encoder__bytes(&cpu->encoder, address_zero, sizeof(address_zero));
-	/* A decoder cannot tell this from the end of a pause. */
-	cpu->thread->ran_unseen |= cpu->sim->opts.aux_action;
 }
 
 /* Get the trace going for the code at the pc. Returns false if that is not traced. */
@@ -183,7 +186,10 @@ static bool enter(struct sim_cpu *cpu)
 
 	if (!cpu->synced)
 		start_unit(cpu);
-	cpu->thread->ran_unseen |= cpu->sim->opts.strobe;
+	/* A decoder cannot tell these from the end of a pause. */
+	if (cpu->sim->opts.strobe || (cpu->sim->opts.aux_action && cpu->synced_while_off))
+		cpu->thread->ran_unseen = true;
+	cpu->synced_while_off = false;
 	ctx = current_context(cpu);
 	etm_encoder__trace_on(&cpu->encoder, trace_addr(&cpu->thread->pc), &ctx);
 	log_start(cpu);
@@ -476,6 +482,9 @@ void sim_cpu__abort_transaction(struct sim_cpu *cpu)
 
 void sim_cpu__leave(struct sim_cpu *cpu)
 {
+	/* No later packet will show that a return went where the return stack said. */
+	if (cpu->on && !cpu->block_len && cpu->encoder.return_implied)
+		etm_encoder__address(&cpu->encoder, trace_addr(&cpu->thread->pc));
 	if (cpu->block_len)
 		take_exception(cpu, ETM_EXCEPTION_IRQ, false, false);
 	else if (cpu->on)
@@ -503,8 +512,9 @@ void sim_cpu__pause(struct sim_cpu *cpu)
 
 void sim_cpu__lose(struct sim_cpu *cpu, bool mute)
 {
-	if (cpu->thread)
-		cpu->thread->ran_unseen = true;
+	sim__doubt_stacks(cpu->sim);
+	cpu->sink->has_loss = true;
+	cpu->sink->nr_losses++;
 	etm_encoder__flush(&cpu->encoder);
 	cpu->unseen = true;
 	cpu->muted |= mute;
@@ -535,6 +545,10 @@ void sim_cpu__stop(struct sim_cpu *cpu, u64 aux_flags)
 
 static void set_thread(struct sim_cpu *cpu, struct sim_thread *next)
 {
+	/* A loss is known only by its AUX record, and without time not even by that. */
+	if (cpu->sink->has_loss ||
+	    (cpu->sink->nr_losses && cpu->sim->opts.timestamps != SIM_TIMESTAMPS_ON))
+		sim__doubt_stacks(cpu->sim);
 	sim_sideband__switch(cpu, cpu->thread, next);
 	if (cpu->thread)
 		cpu->thread->cpu = NULL;

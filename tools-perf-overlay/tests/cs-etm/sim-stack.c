@@ -148,6 +148,12 @@ void sim_thread__leap(struct sim_thread *thread, const struct sim_place *target,
 	thread->ran_unseen = true;
 }
 
+void sim__doubt_stacks(struct sim *sim)
+{
+	for (size_t i = 0; i < sim->nr_threads; i++)
+		sim->threads[i]->ran_unseen = true;
+}
+
 void sim_thread__log_stack(struct sim_thread *thread, FILE *log)
 {
 	const struct sim_stack *stack = &thread->stack;

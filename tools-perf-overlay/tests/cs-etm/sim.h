@@ -136,7 +136,8 @@ struct sim_sink {
 	unsigned int users;
 	struct etm_formatter formatter;
 	struct sim_bytes bytes;
-	bool is_cut;
+	bool is_cut, has_loss;
+	u64 nr_losses;
 	size_t cut;
 	u64 flags;		/* for the next AUX record */
 };
@@ -155,7 +156,9 @@ struct sim_cpu {
 	bool announced;		/* there has been an ITRACE_START */
 	bool synced;
 	bool on;		/* the last instruction was traced */
+	u64 nr_losses;		/* the sink's, at the last sync */
 	bool paused;
+	bool synced_while_off;	/* since the last Trace On */
 	bool in_alias;		/* no decoder can read the code that runs */
 	bool muted;		/* packets are thrown away, until the next sync */
 	bool unseen;		/* no decoder can tell what runs, until the next sync */
@@ -234,6 +237,8 @@ void sim_thread__system_call(struct sim_thread *thread);
 /* Carry out thread->detour, unless the thread has yet to leave the kernel. */
 void sim_thread__take_detour(struct sim_thread *thread);
 void sim_thread__leap(struct sim_thread *thread, const struct sim_place *target, enum sim_leap how);
+/* Where trace is lost, a decoder may fear that any thread ran unseen. */
+void sim__doubt_stacks(struct sim *sim);
 /* Log the callers of the instructions that follow, if they have changed. */
 void sim_thread__log_stack(struct sim_thread *thread, FILE *log);
 

@@ -29,7 +29,7 @@ instructions()
 )
 
 # Each thread's branches are exactly those that it took, with the right flags. Where
-# the trace ends on a branch, its target may be unknown.
+# the trace ends on a branch, its target may be unknown, and a fault is called async.
 same_branches()
 (
 	set -o pipefail
@@ -54,6 +54,8 @@ same_branches()
 		next_ran = ran[tid, done[tid] + 0]
 		if (next_ran ~ /^eret / && (flags == "sysret" || flags == "iret"))
 			flags = "eret"
+		if (next_ran ~ /^sysret / && ends && flags == "iret" && ""to == "0")
+			flags = "sysret"
 		if (next_ran ~ /^exception / && ends && flags == "interrupt")
 			flags = "exception"
 		if (next_ran == flags " " from " " to ||
