@@ -105,7 +105,9 @@ static int stream__end_record(struct cs_etm_stream *stream)
 	struct cs_etm_player *player = &stream->player;
 	int err = 0;
 
-	if (record->lost || record->flags & CS_ETM_FRAGMENT_TRUNCATED)
+	/* A TRBE that finds no room after a wrap tells of the same loss again. */
+	if (record->lost ||
+	    (record->flags & CS_ETM_FRAGMENT_TRUNCATED && player->gap != CS_ETM_GAP_WRAPPED))
 		err = cs_etm_player__gap(player, CS_ETM_GAP_DATA, record->lost, stream->time);
 	else if (record->flags & CS_ETM_FRAGMENT_WRAPPED)
 		err = cs_etm_player__gap(player, CS_ETM_GAP_WRAPPED, 0, stream->time);

@@ -33,7 +33,7 @@ enum cs_etm_stream_state {
 };
 
 /**
- * struct cs_etm_stream - one trace unit's
+ * struct cs_etm_stream - one trace unit's trace on its way through the decoder
  * @shared: the rest of the pipeline
  * @unit: the trace unit
  * @feed: has its bytes

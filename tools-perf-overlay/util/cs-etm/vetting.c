@@ -8,7 +8,7 @@
 #include "util/event.h"
 #include "vetting.h"
 
-#define MAX_UNCHECKED_LEAP	(50 * NSEC_PER_USEC)
+#define NEAR_LEAP		(50 * NSEC_PER_USEC)
 #define NR_WITNESSES		3
 /* Sorting brings all the times that are far too large together, so those need more. */
 #define FAR_LEAP		NSEC_PER_SEC
@@ -39,7 +39,7 @@ static size_t vetter__witnesses(const struct cs_etm_vetter *vetter, u64 time)
 {
 	u64 leap = max(time, vetter->latest) - vetter->latest;
 
-	if (leap <= MAX_UNCHECKED_LEAP)
+	if (leap <= NEAR_LEAP)
 		return 0;
 	return leap > FAR_LEAP && vetter->latest ? NR_FAR_WITNESSES : NR_WITNESSES;
 }

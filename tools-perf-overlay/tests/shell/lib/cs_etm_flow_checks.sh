@@ -7,6 +7,15 @@
 # shellcheck disable=SC2034 # cs_etm_sim.sh reads it
 sim_may_refuse=
 
+# Print the symbols of each call chain in the function $1, when they change.
+call_chains_in()
+{
+	perf script --itrace=i1ig -F ip,sym | awk -v RS= -v leaf="$1" '$2 == leaf {
+		for (i = 2; i <= NF; i += 2)
+			printf "%s%s", $i, i < NF ? " " : "\n"
+	}' | uniq
+}
+
 # Symbols read better than the addresses before them, and 0 better than "[unknown]".
 symbolic()
 {

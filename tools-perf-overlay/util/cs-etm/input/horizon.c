@@ -8,7 +8,7 @@
 #include "horizon.h"
 
 /**
- * struct cs_etm_activity - one unit's
+ * struct cs_etm_activity - what the records say that one trace unit is doing
  * @since: any trace that it has not reported is from after this
  * @seen: it has been started, or has written a record
  * @running: as far as is known

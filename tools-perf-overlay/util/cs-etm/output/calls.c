@@ -7,6 +7,9 @@
 #include "calls.h"
 #include "util/util.h"
 
+#define A64_MOV_X8_RT_SIGRETURN	0xd2801168
+#define A64_SVC_0		0xd4000001
+
 #define MAX_CONTEXTS		64
 /* No call chain is longer. */
 #define MAX_CONTEXT_DEPTH	1024U
@@ -120,8 +123,8 @@ static int calls__save(struct cs_etm_calls *calls, const struct cs_etm_frames *s
 	return context ? context__merge(context, stack, stack->depth - 1) : 0;
 }
 
-/* setcontext() or swapcontext() jumps to @target. */
-static int caller__set_context(const struct cs_etm_caller *caller, u64 target)
+/* The present context is put aside, and another goes on at @target. */
+static int caller__switch_context(const struct cs_etm_caller *caller, u64 target)
 {
 	struct cs_etm_calls *calls = caller->calls;
 	struct cs_etm_ucontext *context = calls__context(calls, target);
@@ -144,15 +147,41 @@ static int caller__set_context(const struct cs_etm_caller *caller, u64 target)
 	return err;
 }
 
+/* setcontext() or swapcontext() jumps to @target. */
+static int caller__set_context(const struct cs_etm_caller *caller, u64 target)
+{
+	struct cs_etm_frames *stack = &caller->calls->stack;
+	struct cs_etm_frame *top;
+
+	/* One of them may call the other. */
+	while ((top = cs_etm_frames__top(stack)) &&
+	       caller__function(caller, top->resume).role == CS_ETM_ROLE_SETS_CONTEXT)
+		cs_etm_frames__pop(stack);
+	if (caller__function(caller, target).role != CS_ETM_ROLE_SETS_CONTEXT)
+		return caller__switch_context(caller, target);
+
+	/* In glibc, every context that swapcontext() saves goes on at the same place within it. */
+	if (!top && cs_etm_frames__push(stack, 0, CS_ETM_FRAME_SWITCH, /*kernel=*/false))
+		return -ENOMEM;
+	cs_etm_frames__top(stack)->type = CS_ETM_FRAME_SWITCH;
+	stack->doubted = stack->depth;
+	return 0;
+}
+
 /*
- * User code goes to @target as longjmp() or a throw does. If that is within a
- * function that has no frame, then its call came before all those that are known.
+ * User code at @ip goes to @target as longjmp() or a throw does. If that is within a
+ * function that has no frame, its call came before all those that are known.
  */
-static int caller__leap(const struct cs_etm_caller *caller, u64 target)
+static int caller__long_jump(const struct cs_etm_caller *caller, u64 ip, u64 target)
 {
 	u64 start = caller__function(caller, target).start;
-	int ret = caller__unwind(caller, target);
+	int ret;
 
+	/* The function that ran the cleanup is over, even if its caller is the same function. */
+	if (caller__function(caller, ip).role == CS_ETM_ROLE_RESUMES_THROW)
+		cs_etm_frames__pop(&caller->calls->stack);
+
+	ret = caller__unwind(caller, target);
 	if (!ret && start && start != target)
 		cs_etm_frames__unwind(&caller->calls->stack, 0);
 	return min(ret, 0);
@@ -166,13 +195,13 @@ int cs_etm_caller__jump(const struct cs_etm_caller *caller, u64 ip, u64 target)
 		return 0;
 
 	from = caller__function(caller, ip);
-	if (from.sets_context)
+	if (from.role == CS_ETM_ROLE_SETS_CONTEXT)
 		return caller__set_context(caller, target);
 	/* Within one function, it is a switch statement or a computed goto. */
 	if (!caller->calls->stack.depth ||
 	    (from.start && from.start == caller__function(caller, target).start))
 		return 0;
-	return caller__leap(caller, target);
+	return caller__long_jump(caller, ip, target);
 }
 
 int cs_etm_caller__stray_return(const struct cs_etm_caller *caller, u64 ip, u64 target)
@@ -182,6 +211,9 @@ int cs_etm_caller__stray_return(const struct cs_etm_caller *caller, u64 ip, u64 
 	u64 start = caller__function(caller, target).start, from;
 	int ret;
 
+	if (top->type == CS_ETM_FRAME_SWITCH)
+		return caller__switch_context(caller, target);
+
 	/* A signal handler returns to a trampoline, which is in no function or starts one. */
 	if (top->type == CS_ETM_FRAME_SIGNAL && (!start || start == target)) {
 		top->type = CS_ETM_FRAME_SIGRETURN;
@@ -189,7 +221,7 @@ int cs_etm_caller__stray_return(const struct cs_etm_caller *caller, u64 ip, u64 
 	}
 
 	if (!cs_etm_place__in_kernel(caller->place, ip))
-		return caller__leap(caller, target);
+		return caller__long_jump(caller, ip, target);
 
 	/* The return address was replaced, by ftrace or for a new thread. The call is over. */
 	if (start == target && top->type == CS_ETM_FRAME_CALL) {
@@ -260,11 +292,22 @@ int cs_etm_calls__inherit(struct cs_etm_calls *calls, const struct cs_etm_calls 
 	return err;
 }
 
+/* Whether the system call before @addr is rt_sigreturn, as the trampoline in the vDSO makes it. */
+static bool caller__made_sigreturn(const struct cs_etm_caller *caller, u64 addr)
+{
+	u32 mov, svc;
+
+	return cs_etm_memory__opcode(caller->memory, caller->place, addr - 8, &mov) &&
+	       cs_etm_memory__opcode(caller->memory, caller->place, addr - 4, &svc) &&
+	       mov == A64_MOV_X8_RT_SIGRETURN && svc == A64_SVC_0;
+}
+
 /* The kernel has sent the thread to @target in user code. It had left that at @left. */
 static int caller__enter_user(const struct cs_etm_caller *caller, u64 left, u64 target)
 {
 	struct cs_etm_frames *stack = &caller->calls->stack;
 	const struct cs_etm_frame *top = cs_etm_frames__top(stack);
+	struct cs_etm_function function;
 	bool to_start;
 	int ret;
 
@@ -273,14 +316,17 @@ static int caller__enter_user(const struct cs_etm_caller *caller, u64 left, u64 
 	if (top && top->type == CS_ETM_FRAME_SIGRETURN) {
 		left = top->resume;
 		cs_etm_frames__pop(stack);
+	} else if (left && caller__made_sigreturn(caller, left)) {
+		left = 0;
 	}
 
-	to_start = caller__function(caller, target).start == target;
+	function = caller__function(caller, target);
+	to_start = function.start == target;
 	if (left == target || (cs_etm_resumes_at(left, target) && (!to_start || target < left)))
 		return 0;
 
 	/* Without time in the trace, the record of an exec is delivered before the call is seen. */
-	if (cs_etm_memory__exec_between(caller->memory, caller->place, left, target)) {
+	if (function.role == CS_ETM_ROLE_ENTRY) {
 		cs_etm_calls__clear(caller->calls);
 		return 0;
 	}
@@ -288,8 +334,7 @@ static int caller__enter_user(const struct cs_etm_caller *caller, u64 left, u64 
 		return cs_etm_frames__push(stack, left, CS_ETM_FRAME_SIGNAL, /*kernel=*/false);
 
 	/* A signal handler or a debugger has changed the address, or a probe has put it back. */
-	if (left && caller__function(caller, left).start &&
-	    caller__function(caller, left).start == caller__function(caller, target).start)
+	if (left && function.start && function.start == caller__function(caller, left).start)
 		return 0;
 	ret = caller__unwind(caller, target);
 	if (!ret)
@@ -322,7 +367,7 @@ int cs_etm_caller__exception_return(const struct cs_etm_caller *caller, u64 targ
 	return 0;
 }
 
-int cs_etm_caller__resume(const struct cs_etm_caller *caller, u64 target, bool keep)
+int cs_etm_caller__resume(const struct cs_etm_caller *caller, u64 target, bool filtered)
 {
 	struct cs_etm_calls *calls = caller->calls;
 	const struct cs_etm_frame *top = cs_etm_frames__top(&calls->stack);
@@ -342,8 +387,13 @@ int cs_etm_caller__resume(const struct cs_etm_caller *caller, u64 target, bool k
 		return 0;
 	}
 	/* The scheduler turns trace on from other calls than those that turned it off. */
-	ret = in_kernel && keep ? 0 : caller__unwind(caller, target);
-	if (!ret && !keep)
+	if (in_kernel && !filtered)
+		calls->stack.doubted = calls->stack.depth;
+	if (in_kernel)
+		return 0;
+
+	ret = caller__unwind(caller, target);
+	if (!ret && !filtered)
 		cs_etm_frames__forget(&calls->stack);
 	return min(ret, 0);
 }

@@ -70,10 +70,10 @@ int cs_etm_caller__exception_return(const struct cs_etm_caller *caller, u64 targ
 
 /*
  * Trace begins again at @target, and the thread cannot have run unseen since it
- * stopped, except in code that is left out on purpose. With @keep, the calls
- * stay even if nothing shows that @target belongs with them.
+ * stopped, except in code that is left out on purpose. If it may have been
+ * @filtered out, the calls stay even if nothing shows that @target belongs with them.
  */
-int cs_etm_caller__resume(const struct cs_etm_caller *caller, u64 target, bool keep);
+int cs_etm_caller__resume(const struct cs_etm_caller *caller, u64 target, bool filtered);
 
 /* Whether a thread that left user code at @left goes on with it if it comes back at @target. */
 static inline bool cs_etm_resumes_at(u64 left, u64 target)

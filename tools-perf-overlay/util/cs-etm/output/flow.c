@@ -56,6 +56,12 @@ static u32 range__flags(const struct cs_etm_range *range)
 	return flags[range->branch];
 }
 
+static void task__forget_exception(struct cs_etm_task *task)
+{
+	task->in_syscall = false;
+	task->interrupted = false;
+}
+
 /* The trace does not say what an exception return returns from. */
 static bool flow__returns_from_syscall(struct cs_etm_flow *flow, u64 target,
 				       enum cs_etm_insn_set set)
@@ -66,8 +72,8 @@ static bool flow__returns_from_syscall(struct cs_etm_flow *flow, u64 target,
 	if (place->el && place->el != CS_ETM_EL_UNKNOWN)
 		return false;
 	/* A system call may return to itself, to a signal handler or to a new program. */
-	if (task->left_user)
-		return task->by_syscall;
+	if (task->in_syscall || task->interrupted)
+		return task->in_syscall;
 	return flow__is_svc(flow, place, target - (set == CS_ETM_T32 ? 2 : 4), set);
 }
 
@@ -174,7 +180,7 @@ static int flow__arrive(struct cs_etm_flow *flow, u64 addr, enum cs_etm_insn_set
 	flow->state = CS_ETM_FLOW_RUNNING;
 	flow->next_ip = addr;
 	if (!place->el)
-		place->task->left_user = 0;
+		task__forget_exception(place->task);
 
 	if (!err && flow->sampler.task != place->task)
 		err = cs_etm_sampler__restart(&flow->sampler, place->task, time);
@@ -359,8 +365,8 @@ static int flow__exception(struct cs_etm_flow *flow, const struct cs_etm_note *n
 			edge->flags = FLAGS_SYSCALL;
 	}
 	if (!edge->place.el) {
-		edge->place.task->left_user = flow->next_ip;
-		edge->place.task->by_syscall = edge->flags == FLAGS_SYSCALL;
+		edge->place.task->in_syscall = edge->flags == FLAGS_SYSCALL;
+		edge->place.task->interrupted = edge->flags != FLAGS_SYSCALL;
 	}
 	edge->flags |= flow->tx_flag;
 
@@ -420,7 +426,7 @@ static int flow__gap(struct cs_etm_consumer *consumer, enum cs_etm_gap reason, u
 	if (cs_etm_gap__effects[reason].hides_cpu)
 		flow->last.size = 0;
 	if (cs_etm_gap__effects[reason].drop == CS_ETM_DROP_ALL)
-		consumer->place.task->left_user = 0;
+		task__forget_exception(consumer->place.task);
 	cs_etm_unit_stacks__gap(&flow->stacks, reason);
 	return err;
 }

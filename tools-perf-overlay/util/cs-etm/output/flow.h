@@ -26,7 +26,7 @@ enum cs_etm_flow_state {
 };
 
 /**
- * struct cs_etm_flow - one trace unit's
+ * struct cs_etm_flow - where execution is in one trace unit's trace
  * @consumer: its callbacks
  * @stacks: is told of the branches and gaps
  * @sampler: takes the events

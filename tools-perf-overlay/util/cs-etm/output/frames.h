@@ -20,6 +20,8 @@ enum cs_etm_frame_type {
 	CS_ETM_FRAME_SIGNAL,
 	/* That handler has returned, and the thread is on its way to sigreturn. */
 	CS_ETM_FRAME_SIGRETURN,
+	/* The code called swapcontext(), whose return will show which context goes on. */
+	CS_ETM_FRAME_SWITCH,
 };
 
 /**
@@ -43,6 +45,7 @@ struct cs_etm_frame {
  * @frames: the outermost first
  * @room: how many that can hold
  * @depth: how many it does
+ * @doubted: so many of the outermost are left out of chains, until a return goes to one
  * @indexed: how many of them are in @index. That is filled only when it is needed.
  * @index: the depth of the innermost frame, by key
  * @sample: the latest sample to describe the stack, or zero if frames were forgotten since
@@ -52,6 +55,7 @@ struct cs_etm_frames {
 	struct cs_etm_frame *frames;
 	size_t room;
 	u32 depth;
+	u32 doubted;
 	u32 indexed;
 	struct hashmap *index;
 	u64 sample;
@@ -90,6 +94,8 @@ static inline void cs_etm_frames__unwind(struct cs_etm_frames *stack, u32 depth)
 {
 	if (stack->indexed > depth)
 		cs_etm_frames__unindex(stack, depth);
+	if (stack->doubted > depth)
+		stack->doubted = 0;
 	if (stack->kept > depth)
 		stack->kept = depth;
 	stack->depth = depth;

@@ -10,7 +10,7 @@ enum cs_etm_gap {
 	CS_ETM_GAP_OFF,
 	/* The same, but the trace unit was turned off, which is also how it is paused. */
 	CS_ETM_GAP_RESTART,
-	/* With KPTI, the kernel is entered and left through code that has no map. */
+	/* The few instructions of KPTI's trampoline, or of a uprobe's, are in no file. */
 	CS_ETM_GAP_TRAMPOLINE,
 	/* A snapshot begins, or --time leaves trace out. */
 	CS_ETM_GAP_LEFT_OUT,

@@ -65,7 +65,7 @@ static int player__no_code(struct cs_etm_player *player, u64 addr, u64 time)
 	enum cs_etm_gap reason = CS_ETM_GAP_NO_CODE;
 
 	/* With no address, the code that cannot be read has returned to its caller. */
-	if (addr ? cs_etm_machine__is_trampoline(player->consumer->place.task->machine, addr) :
+	if (addr ? cs_etm_memory__is_trampoline(player->memory, &player->consumer->place, addr) :
 		   player->gap == CS_ETM_GAP_TRAMPOLINE)
 		reason = CS_ETM_GAP_TRAMPOLINE;
 
@@ -73,6 +73,15 @@ static int player__no_code(struct cs_etm_player *player, u64 addr, u64 time)
 	if (player->gap == reason || player->gap == CS_ETM_GAP_NO_CODE)
 		return 0;
 	return cs_etm_player__gap(player, reason, addr, time);
+}
+
+/* In unreadable code, an exception would only add a begin and an end with nothing between. */
+static bool player__hides(const struct cs_etm_player *player, const struct cs_etm_note *exception)
+{
+	if (player->gap != CS_ETM_GAP_TRAMPOLINE || !exception->has_address)
+		return cs_etm_gap__effects[player->gap].in_code;
+	return cs_etm_memory__is_trampoline(player->memory, &player->consumer->place,
+					    exception->value);
 }
 
 static int player__note(struct cs_etm_player *player, const struct cs_etm_note *note, u64 time)
@@ -101,8 +110,7 @@ static int player__note(struct cs_etm_player *player, const struct cs_etm_note *
 	case CS_ETM_NOTE_NO_CODE:
 		return player__no_code(player, note->value, time);
 	case CS_ETM_NOTE_EXCEPTION:
-		/* In unreadable code, it would only add a begin and an end with nothing between. */
-		if (cs_etm_gap__effects[player->gap].in_code)
+		if (player__hides(player, note))
 			return 0;
 		if (note->has_address)
 			player->gap = CS_ETM_GAP_OFF;

@@ -10,7 +10,7 @@
 #include "consumer.h"
 
 /**
- * struct cs_etm_player - one trace unit's
+ * struct cs_etm_player - how much of one trace unit's batch has been handed on
  * @consumer: takes the trace
  * @memory: is moved to the version of the code that is being played
  * @tasks: the threads

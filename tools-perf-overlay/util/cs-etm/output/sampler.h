@@ -32,7 +32,7 @@ struct cs_etm_period {
 };
 
 /**
- * struct cs_etm_sampler - one trace unit's
+ * struct cs_etm_sampler - how far one trace unit is from its next samples
  * @synth: delivers the samples
  * @stacks: gives their stacks, and has the code for their opcodes
  * @task: the one that is running, or last was

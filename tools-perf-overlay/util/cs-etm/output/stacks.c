@@ -176,7 +176,7 @@ static bool thread__may_have_run(const struct cs_etm_thread_stacks *thread,
 
 	/* It can stop and start again in one loop, under other callers. */
 	if (stacks->duty == CS_ETM_DUTY_STROBED)
-		return !resumes || !place->task->left_user || !place->task->by_syscall;
+		return !resumes || !place->task->in_syscall;
 	if (stacks->duty == CS_ETM_DUTY_PAUSED && restarted)
 		return true;
 	return !resumes && thread->epoch != stacks->epoch;
@@ -208,10 +208,10 @@ int cs_etm_unit_stacks__begin(struct cs_etm_unit_stacks *unit, const struct cs_e
 	if (thread->next == addr && !thread->calls.left_user)
 		return 0;
 
-	/* An address filter stops and starts user trace within one record. */
+	/* An address filter stops and starts the trace within one record. */
 	caller = unit__caller(unit);
 	return cs_etm_caller__resume(&caller, addr,
-				     same_record || cs_etm_place__in_kernel(place, addr));
+				     same_record && !(restarted && place->el));
 }
 
 int cs_etm_unit_stacks__move(struct cs_etm_unit_stacks *unit, const struct cs_etm_place *place)
@@ -439,7 +439,7 @@ static void calls__chain(const struct cs_etm_calls *calls, u32 depth, u64 ip, bo
 	room = chain__add(chain, size, &context, ip, kernel);
 	if (kernel && calls->left_user && !(depth && calls->stack.frames[depth - 1].kernel))
 		room = chain__add(chain, size, &context, calls->left_user, /*kernel=*/false);
-	while (room && depth--) {
+	while (room && depth-- > calls->stack.doubted) {
 		const struct cs_etm_frame *frame = &calls->stack.frames[depth];
 
 		room = chain__add(chain, size, &context, frame->resume, frame->kernel);

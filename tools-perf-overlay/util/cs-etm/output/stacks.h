@@ -41,7 +41,7 @@ struct cs_etm_stacks {
 };
 
 /**
- * struct cs_etm_unit_stacks - one trace unit's part
+ * struct cs_etm_unit_stacks - the stacks of the thread that one trace unit is running
  * @shared: the rest
  * @memory: has the code
  * @ring: the latest branches of @place

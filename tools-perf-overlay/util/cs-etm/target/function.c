@@ -2,9 +2,10 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "eh-frame.h"
+#include "elf.h"
 #include "function.h"
 #include "util/map.h"
 #include "util/symbol.h"
@@ -15,9 +16,9 @@
 struct answer {
 	u64 offset;
 	u32 image_id;
-	u32 into : 30;
+	s32 into : 29;
 	u32 known : 1;
-	u32 sets_context : 1;
+	u32 role : 2;
 };
 
 struct cs_etm_functions {
@@ -29,33 +30,55 @@ struct cs_etm_functions *cs_etm_functions__new(void)
 	return zalloc(sizeof(struct cs_etm_functions));
 }
 
-static bool symbol__sets_context(const struct symbol *symbol)
+/* A dynamic symbol may have its version after the name. */
+static bool symbol__is(const struct symbol *symbol, const char *wanted)
 {
 	const char *name = symbol->name + strspn(symbol->name, "_");
-	const char *suffix = strchrnul(name, '@');
+	const char *suffix = strstarts(name, wanted) ? name + strlen(wanted) : NULL;
 
-	/* A dynamic symbol may have its version after the name. */
-	return strcmp(suffix, "@plt") && suffix - name <= (int)strlen("swapcontext") &&
-	       (strstarts(name, "setcontext") || strstarts(name, "swapcontext"));
+	return suffix && (!*suffix || (*suffix == '@' && strcmp(suffix, "@plt")));
+}
+
+static enum cs_etm_role symbol__role(const struct symbol *symbol)
+{
+	if (symbol__is(symbol, "setcontext") || symbol__is(symbol, "swapcontext"))
+		return CS_ETM_ROLE_SETS_CONTEXT;
+	return symbol__is(symbol, "Unwind_Resume") ? CS_ETM_ROLE_RESUMES_THROW : CS_ETM_ROLE_NONE;
+}
+
+/* Compilers and BOLT move the rare paths of "name" to "name.cold". */
+static const struct symbol *symbol__hot_part(const struct symbol *symbol, struct map *map)
+{
+	const char *cold = strstr(symbol->name, ".cold");
+	const struct symbol *hot;
+	char *name;
+
+	/* C++ names have been demangled by now. */
+	cold = strstr(symbol->name, " [clone .cold") ?: cold;
+	name = cold ? strndup(symbol->name, cold - symbol->name) : NULL;
+	hot = name ? map__find_symbol_by_name(map, name) : NULL;
+	free(name);
+	return hot ?: symbol;
 }
 
 static void answer__find(struct answer *answer, struct cs_etm_images *images)
 {
 	const struct cs_etm_source *source = cs_etm_images__source(images, answer->image_id);
+	const struct cs_etm_elf file = { images->pages, map__dso(source->map), source->machine };
 	u64 start, offset = source->file_offset + answer->offset;
 	const struct symbol *symbol = map__find_symbol(source->map, offset);
-	struct dso *dso = map__dso(source->map);
+	bool is_user = !dso__kernel(file.dso);
 
 	if (symbol) {
-		start = symbol->start;
-		answer->sets_context = symbol__sets_context(symbol);
-	} else if (dso__kernel(dso) ||
-		   !cs_etm_eh_frame__function(images->pages, dso, source->machine, offset,
-					      &start)) {
+		start = symbol__hot_part(symbol, source->map)->start;
+		answer->role = symbol__role(symbol);
+	} else if (!is_user || !cs_etm_elf__function(&file, offset, &start)) {
 		return;
 	}
+	if (is_user && start == offset && cs_etm_elf__is_entry(&file, offset))
+		answer->role = CS_ETM_ROLE_ENTRY;
 	answer->into = offset - start;
-	answer->known = answer->into == offset - start;
+	answer->known = answer->into == (s64)(offset - start);
 }
 
 struct cs_etm_function cs_etm_functions__find(struct cs_etm_functions *functions,
@@ -74,6 +97,6 @@ struct cs_etm_function cs_etm_functions__find(struct cs_etm_functions *functions
 	}
 	return (struct cs_etm_function){
 		.start = answer->known ? addr - answer->into : 0,
-		.sets_context = answer->sets_context,
+		.role = answer->role,
 	};
 }

@@ -8,10 +8,21 @@
 
 #include "memory.h"
 
-/* @start is zero if the function is not known. @sets_context is for setcontext() and its like. */
+/* The code that the rules for call stacks have to know by name. */
+enum cs_etm_role {
+	CS_ETM_ROLE_NONE,
+	/* It is setcontext() or swapcontext(). */
+	CS_ETM_ROLE_SETS_CONTEXT,
+	/* It is _Unwind_Resume(), with which a cleanup passes a C++ exception on. */
+	CS_ETM_ROLE_RESUMES_THROW,
+	/* The address is the entry point of a program. */
+	CS_ETM_ROLE_ENTRY,
+};
+
+/* @start is zero if the function is not known. A cold part has that of the rest. */
 struct cs_etm_function {
 	u64 start;
-	bool sets_context;
+	enum cs_etm_role role;
 };
 
 /* A cache of the answers, which all trace units can share. Free it with free(). */

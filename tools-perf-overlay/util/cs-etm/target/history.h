@@ -11,6 +11,8 @@
 #ifndef __PERF_CS_ETM_HISTORY_H
 #define __PERF_CS_ETM_HISTORY_H
 
+#include <string.h>
+
 #include "process.h"
 #include "util/dso.h"
 
@@ -24,6 +26,12 @@ struct cs_etm_file {
 	u32 flags;
 	char name[];
 };
+
+/* The page in which the kernel runs the one instruction that a uprobe has replaced. */
+static inline bool cs_etm_file__is_uprobes(const struct cs_etm_file *file)
+{
+	return !strcmp(file->name, "[uprobes]");
+}
 
 /* A thread ID belongs to @process from version @born on. @earlier is its use before that. */
 struct cs_etm_thread {

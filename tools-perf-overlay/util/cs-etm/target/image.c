@@ -138,7 +138,7 @@ static struct map *images__find_user_code(struct cs_etm_images *images, pid_t ti
 		return NULL;
 	region = cs_etm_thread__find(known, versions, addr);
 	mapping = region.mapping;
-	if (!mapping)
+	if (!mapping || cs_etm_file__is_uprobes(mapping->file))
 		return NULL;
 
 	/* The process says which mount namespace the file is in, and which vDSO is meant. */
@@ -185,18 +185,6 @@ bool cs_etm_images__find(struct cs_etm_images *images, struct cs_etm_runner runn
 	}
 	map__put(source.map);
 	return found;
-}
-
-/*
- * That is in the fixmap, whose address depends on the kernel's version and
- * configuration. But it is always near the top of the address space, above
- * vmalloc, and all other code is in the lower part of that.
- */
-bool cs_etm_machine__is_trampoline(struct machine *machine, u64 addr)
-{
-	struct map *kernel = machine__kernel_map(machine);
-
-	return kernel && (s64)map__start(kernel) < 0 && -addr < -map__start(kernel) / 4;
 }
 
 size_t cs_etm_images__read(struct cs_etm_images *images, const struct cs_etm_image *image, u64 addr,

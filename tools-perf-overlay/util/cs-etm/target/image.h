@@ -61,9 +61,6 @@ static inline const struct cs_etm_source *cs_etm_images__source(const struct cs_
 	return *(struct cs_etm_source **)cs_etm_fifo__at(&images->sources, id - 1);
 }
 
-/* Whether @addr, which has no code, is where the kernel of @machine maps KPTI's trampoline. */
-bool cs_etm_machine__is_trampoline(struct machine *machine, u64 addr);
-
 /* Copy up to @len bytes of @image from @addr, and return how many. */
 size_t cs_etm_images__read(struct cs_etm_images *images, const struct cs_etm_image *image, u64 addr,
 			   u8 *buf, size_t len);

@@ -3,6 +3,7 @@
 
 #include "memory.h"
 #include "util/machine.h"
+#include "util/map.h"
 #include "util/thread.h"
 
 static bool memory__find(struct cs_etm_code *code, const struct cs_etm_context *context, u64 addr,
@@ -81,19 +82,24 @@ bool cs_etm_memory__opcode(struct cs_etm_memory *memory, const struct cs_etm_pla
 	return image && cs_etm_images__opcode(memory->images, image, addr, opcode);
 }
 
-bool cs_etm_memory__exec_between(const struct cs_etm_memory *memory,
-				 const struct cs_etm_place *place, u64 old_addr, u64 new_addr)
+bool cs_etm_memory__is_trampoline(const struct cs_etm_memory *memory,
+				  const struct cs_etm_place *place, u64 addr)
 {
-	const struct cs_etm_mapping *old, *new;
+	struct map *kernel = machine__kernel_map(place->task->machine);
+	const struct cs_etm_mapping *mapping = NULL;
 	const struct cs_etm_thread *thread;
+
+	/*
+	 * That of KPTI is in the fixmap, whose address depends on the kernel's
+	 * version and configuration. But it is always near the top of the address
+	 * space, above vmalloc, and all other code is in the lower part of that.
+	 */
+	if ((s64)addr < 0)
+		return kernel && (s64)map__start(kernel) < 0 && -addr < -map__start(kernel) / 4;
 
 	thread = cs_etm_history__thread(memory->images->history, thread__tid(place->task->thread),
 					memory->versions);
-	if (!thread)
-		return false;
-
-	old = cs_etm_thread__find(thread, memory->versions, old_addr).mapping;
-	new = cs_etm_thread__find(thread, memory->versions, new_addr).mapping;
-	return old && old != new &&
-	       cs_etm_process__next_exec(thread->process, old->version) <= memory->versions.at;
+	if (thread)
+		mapping = cs_etm_thread__find(thread, memory->versions, addr).mapping;
+	return mapping && cs_etm_file__is_uprobes(mapping->file);
 }

@@ -45,8 +45,8 @@ const struct cs_etm_image *cs_etm_memory__image(struct cs_etm_memory *memory,
 bool cs_etm_memory__opcode(struct cs_etm_memory *memory, const struct cs_etm_place *place, u64 addr,
 			   u32 *opcode);
 
-/* Whether @old_addr is from before an exec of the process, and @new_addr is in other code. */
-bool cs_etm_memory__exec_between(const struct cs_etm_memory *memory,
-				 const struct cs_etm_place *place, u64 old_addr, u64 new_addr);
+/* Whether the code at @addr, which cannot be read, is a trampoline of the kernel's making. */
+bool cs_etm_memory__is_trampoline(const struct cs_etm_memory *memory,
+				  const struct cs_etm_place *place, u64 addr);
 
 #endif /* __PERF_CS_ETM_MEMORY_H */

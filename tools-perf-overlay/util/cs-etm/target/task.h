@@ -13,14 +13,14 @@ struct thread;
  * struct cs_etm_task - a thread, or one CPU's idle thread, or the guest on one CPU
  * @machine: the host, or the guest
  * @thread: holds a reference
- * @left_user: the return address of the exception that took it out of user code, or zero
- * @by_syscall: that exception was a system call
+ * @in_syscall: it was seen to leave user code by a system call, and has not come back
+ * @interrupted: it was seen to leave by any other exception, and has not come back
  */
 struct cs_etm_task {
 	struct machine *machine;
 	struct thread *thread;
-	u64 left_user;
-	bool by_syscall;
+	bool in_syscall;
+	bool interrupted;
 };
 
 /* Who ran some code, and where. @cpu is -1 if that is not known. */

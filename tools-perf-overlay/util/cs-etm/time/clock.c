@@ -158,7 +158,8 @@ void cs_etm_clock__awake_at(struct cs_etm_clock *clock, u64 timestamp)
 
 		if (timestamp <= within->from || timestamp >= within->to)
 			continue;
-		if (timestamp < suspend__middle(suspend))
+		if (timestamp < suspend__middle(suspend) ||
+		    cs_etm_clock__ticks_to_ns(clock, within->to - timestamp) >= suspend->length)
 			within->from = timestamp;
 		else
 			within->to = timestamp;

@@ -12,7 +12,7 @@
 #define CS_ETM_MAX_SKEW		(100 * NSEC_PER_MSEC)
 
 /**
- * struct cs_etm_stamps - one trace unit's
+ * struct cs_etm_stamps - what one trace unit's timestamps have shown so far
  * @config: its registers
  * @clock: converts its timestamps
  * @time: how far its trace has been dated

@@ -4,6 +4,7 @@
 
 #include "../input/deformat.h"
 #include "../input/probe.h"
+#include "dates.h"
 #include "suspend.h"
 
 /* No suspend is shorter. A smaller excess can only make a known one more exact. */
@@ -34,7 +35,13 @@ static u64 clock__excess(const struct cs_etm_clock *clock, u64 timestamp, u64 ti
 /* The part of @leap that no known suspend explains. */
 static u64 clock__unexplained(const struct cs_etm_clock *clock, struct cs_etm_leap leap)
 {
-	return leap.from ? clock__excess(clock, leap.to, cs_etm_clock__time(clock, leap.from)) : 0;
+	const struct cs_etm_suspend *known = cs_etm_clock__suspend_in(clock, leap);
+	u64 length;
+
+	if (!leap.from || leap.to <= leap.from)
+		return 0;
+	length = cs_etm_clock__ticks_to_ns(clock, leap.to - leap.from);
+	return length - min(length, known ? known->length : 0);
 }
 
 static u64 evidence__excess(const struct cs_etm_evidence *evidence,
@@ -82,16 +89,15 @@ static struct cs_etm_leap finder__choose(const struct cs_etm_suspend_finder *fin
 	const struct cs_etm_clock *clock = finder->clock;
 	const struct cs_etm_suspend *last = cs_etm_fifo__last(&clock->suspends);
 	struct cs_etm_leap longest = { 0, 0 }, recent = { 0, 0 };
+	struct cs_etm_leap before = { finder->sound, evidence->first };
 
 	/* A CPU that was idle before its record was written makes a suspend seem shorter. */
 	if (last && !finder->confirmed && clock__unexplained(clock, last->within) >= excess)
 		return last->within;
 
 	for (int i = 0; i <= CS_ETM_MAX_LEAPS; i++) {
-		struct cs_etm_leap leap = { finder->sound, evidence->first };
+		struct cs_etm_leap leap = i < CS_ETM_MAX_LEAPS ? evidence->leaps[i] : before;
 
-		if (i < CS_ETM_MAX_LEAPS)
-			leap = evidence->leaps[i];
 		if (clock__unexplained(clock, leap) >= excess &&
 		    cs_etm_clock__suspend_in(clock, leap))
 			return leap;
@@ -102,7 +108,15 @@ static struct cs_etm_leap finder__choose(const struct cs_etm_suspend_finder *fin
 		if (clock__unexplained(clock, leap) > clock__unexplained(clock, recent))
 			recent = leap;
 	}
-	return clock__unexplained(clock, recent) >= excess ? recent : longest;
+	if (clock__unexplained(clock, recent) >= excess)
+		return recent;
+	if (finder->sound || last || clock__unexplained(clock, longest) >= excess / 2)
+		return longest;
+
+	/* No trace from before the suspend has been seen yet. Guess that it has just ended. */
+	before.from = before.to - cs_etm_interpolate(0, before.to - 1, 2 * excess,
+						     cs_etm_clock__ticks_to_ns(clock, before.to));
+	return before;
 }
 
 /* Put @excess down to suspends in the leaps of @evidence. */
