@@ -11,6 +11,8 @@ export PERF_CS_ETM_DECODER=$PERF
 PERF_CS_ETM_SEEDS=${PERF_CS_ETM_SEEDS:-1}
 sim_setup
 set -o pipefail
+# parallel-perf.py takes perf's warning of lost trace for a failure.
+sim_options=no-losses
 
 # in_parts LETTERS SPLIT...: each CPU's samples in order, from at least four jobs.
 in_parts()

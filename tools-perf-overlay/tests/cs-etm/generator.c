@@ -221,7 +221,7 @@ static void start_tasks(struct generator *gen)
 
 static int cs_etm_generate(int argc, const char **argv)
 {
-	struct generator gen = { .rough = false };
+	struct generator gen = { .rough = true };
 	u64 dice = 0;
 
 	sim_origin = (struct sim_origin){ .file = "cs_etm_generate" };

@@ -9,12 +9,17 @@ sim_setup
 
 flow()
 {
-	same_cpus "$@" && same_branches "$@" && true_branch_stacks "$@"
+	same_cpus "$@" && same_branches "$@" && true_branch_stacks "$@" && true_call_chains "$@"
 }
 
 timed_flow()
 {
 	flow "$@" && in_time_order "$@"
+}
+
+counted_losses()
+{
+	flow "$@" && one_error_per_loss "$@"
 }
 
 # Something other than time places each switch, so there is no doubt to warn of.
@@ -113,24 +118,37 @@ processes=4 slice=100 timestamps=off context-id=off sink=etr
 END
 
 # Damage takes nothing that it did not hide, and makes no edge that did not run.
-sim_each_random flow <<'END'
+sim_each_random counted_losses <<'END'
 damage=500 slice=100 irq=100
 damage=500 slice=100 return-stack cycles=16 timestamp-period=100ns
 damage=500 slice=100 per-thread threads=2 cpus=0-1
 damage=500 slice=100 cpus=0-3 etrs=4 processes=4 unit=etmv4 pipe
 damage=500 slice=100 trace=all irq=100
+losses events=100 slice=100 cpus=0-3 etrs=1 mixed=1 processes=4
+losses events=100 slice=100 cpus=0-3 etrs=2 processes=4 system-wide
+no-losses events=100 slice=100 cpus=0-1 processes=2 threads=2 restarts
+no-losses events=100 slice=100 cpus=0-1 processes=2 trace=all kpti strobe
 END
 
-sim_each_random streams <<'END'
+# A quiet CPU's trace comes last, and every later sample has to wait for it.
+sim_options=no-quiet sim_each_random streams <<'END'
 pipe records=200 cpus=0-3 threads=4 slice=100
 pipe records=200 cpus=0-3 threads=4 slice=100 etrs=2 compress
 pipe records=200 per-thread
 END
 
-sim_each_random same_call_depths <<'END'
-irq=50
-cpus=0-3 processes=2 threads=3 slice=100 irq=100 records=20
-cpus=0-3 per-thread threads=3 slice=100
+# With nothing to hide a call, every chain is whole.
+sim_options="no-losses no-strobe no-aux-action no-ucontexts" sim_each_random flow <<'END'
+events=50 irq=50
+events=50 irq=100 trace=all kpti
+events=50 cpus=0-3 processes=2 threads=3 slice=100 irq=100 records=20
+events=50 cpus=0-3 per-thread threads=3 slice=100
+END
+
+sim_options="instructions=40M block=800 slice=200K events=100K no-log profile" \
+sim_each_random true_profile <<'END'
+cpus=0-1 processes=2 threads=2 irq=100K
+cpus=0-1 processes=2 trace=all system-wide irq=20K
 END
 
 sim_each_random no_false_callers <<'END'
@@ -138,6 +156,8 @@ cpus=0-2 processes=2 threads=2 irq=300 slice=300 sync-period=256
 cpus=0-2 processes=2 threads=2 irq=300 slice=300 sync-period=256 trace=all system-wide etrs=1
 END
 
+# Time is exact only where it passes at one pace, and a timestamp ends all code.
+sim_options="no-waits no-suspends no-losses no-strobe no-count-gaps" \
 sim_each_random same_times <<'END'
 irq=100 sync-period=64
 processes=2 slice=300 timestamp-period=50ns sink=etr
