@@ -4,13 +4,12 @@
  *
  *   perf script --itrace=be --dlfilter dlfilter-timeline.so > timeline.json
  *
- * A thread's trace is a series of segments, within which its stack is known. A
- * segment can start deep in that stack, and the outer functions only show when
- * they are returned to. So its events are kept, and written when it ends.
+ * This file takes perf's samples, and passes each to the track of its thread.
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include <ctype.h>
 #include <errno.h>
 #include <search.h>
 #include <stdbool.h>
@@ -20,204 +19,105 @@
 
 #include <perf/perf_dlfilter.h>
 
-/* No architecture returns further than this from the start of its call. */
-#define MAX_INSN_LEN	15
+#include "timeline/guess.h"
+#include "timeline/json.h"
+#include "timeline/track.h"
+
 /* Each CPU's idle task has tid 0, so they get tracks above the largest tid. */
 #define IDLE_TRACK_BASE	0x40000000
-
-#define EXCEPTION_FLAGS	(PERF_DLFILTER_FLAG_SYSCALLRET | PERF_DLFILTER_FLAG_INTERRUPT | \
-			 PERF_DLFILTER_FLAG_ASYNC)
+#define NR_CPUS		(1 << 16)
 
 struct perf_dlfilter_fns perf_dlfilter_fns;
 
-/* A function on the stack. @call_ip is 0 if the call was not seen. */
-struct frame {
-	const char *name;
-	__u64 call_ip;
-	bool exception;
-};
-
-enum phase {
-	PHASE_BEGIN	= 'B',
-	PHASE_END	= 'E',
-	PHASE_INSTANT	= 'i',
-	PHASE_METADATA	= 'M',
-};
-
-/* The start or end of a slice. Some viewers need the name at both. */
-struct edge {
-	__u64 time;
-	const char *name;
-	enum phase phase;
-};
-
-struct branch {
-	__u32 flags;
-	__u64 ip;
-	__u64 addr;
-};
-
-struct array {
-	void *items;
-	size_t nr;
-	size_t capacity;
-};
-
-/**
- * struct track - one thread.
- * @next: the next to have appeared
- * @id: its tid, but see IDLE_TRACK_BASE
- * @pid: its process
- * @comm: its latest name
- * @time: of its latest edge
- * @stack: struct frame, outermost first
- * @edges: struct edge, of the current segment
- * @outer: names of the functions that the segment began in, innermost first
- * @start_time: of the segment
- * @stopped: trace has stopped, at @stop
- * @lost: trace was lost, so the stack is not to be trusted when it resumes
- * @stop: the last branch before trace stopped
- */
-struct track {
-	struct track *next;
-	int id;
-	int pid;
-	const char *comm;
-	__u64 time;
-	struct array stack;
-	struct array edges;
-	struct array outer;
-	__u64 start_time;
-	bool stopped;
-	bool lost;
-	struct branch stop;
+/* Functions of one name are told apart by their files and their places in them. */
+struct function {
+	struct label label;
+	const char *dso;
+	__u64 start;
 };
 
 static struct {
-	void *names;
+	void *functions;
 	void *tracks_by_id;
 	struct track *tracks;
 	struct track **tracks_end;
-	bool wrote_event;
+	struct track *on_cpu[NR_CPUS];
+	__u64 min_duration;
 	bool seen_branch;
 	bool seen_return;
 	bool out_of_memory;
 } timeline;
 
-static bool array__append(struct array *array, const void *item, size_t size)
+static int compare_functions(const void *left, const void *right)
 {
-	if (array->nr == array->capacity) {
-		size_t capacity = array->capacity ? 2 * array->capacity : 16;
-		void *items = realloc(array->items, capacity * size);
+	const struct function *a = left, *b = right;
 
-		if (!items) {
-			timeline.out_of_memory = true;
-			return false;
-		}
-		array->items = items;
-		array->capacity = capacity;
-	}
-	memcpy((char *)array->items + array->nr++ * size, item, size);
-	return true;
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	return strcmp(a->label.name, b->label.name) ?: strcmp(a->dso, b->dso);
 }
 
-static int compare_names(const void *a, const void *b)
+static void function__delete(void *item)
 {
-	return strcmp(a, b);
+	struct function *function = item;
+
+	free((char *)function->label.name);
+	free((char *)function->label.source);
+	free((char *)function->dso);
+	free(function);
 }
 
-/* perf's strings last only for a sample. Equal names get the same pointer. */
-static const char *intern(const char *name)
+static char *source_line(void *ctx, __u64 addr)
 {
-	char **node = tfind(name, &timeline.names, compare_names);
-	char *copy;
+	const char *file = NULL;
+	char *source;
+	__u32 line;
 
+	if (perf_dlfilter_fns.address_srcline)
+		file = perf_dlfilter_fns.address_srcline(ctx, addr, &line);
+	return file && line && asprintf(&source, "%s:%u", file, line) >= 0 ? source : NULL;
+}
+
+/* The label of the function at @addr, which @al describes. perf's strings last for one sample. */
+static const struct label *label__findnew(void *ctx, const struct perf_dlfilter_al *al, __u64 addr)
+{
+	static const struct label unknown = { .name = "[unknown]" };
+	struct function key, *function, **node;
+
+	if (!al || !al->dso)
+		return &unknown;
+
+	key = (struct function){ { al->sym ?: al->dso, NULL }, al->dso, al->sym_start };
+	node = tfind(&key, &timeline.functions, compare_functions);
 	if (node)
-		return *node;
+		return &(*node)->label;
 
-	copy = strdup(name);
-	if (copy && tsearch(copy, &timeline.names, compare_names))
-		return copy;
-
-	free(copy);
+	function = malloc(sizeof(*function));
+	if (function) {
+		*function = (struct function){
+			.label.name = strdup(key.label.name),
+			.label.source = al->sym ? source_line(ctx, addr - al->symoff) : NULL,
+			.dso = strdup(key.dso),
+			.start = key.start,
+		};
+		if (function->label.name && function->dso &&
+		    tsearch(function, &timeline.functions, compare_functions))
+			return &function->label;
+		function__delete(function);
+	}
 	timeline.out_of_memory = true;
-	return "";
+	return &unknown;
 }
 
-static const char *function_name(const struct perf_dlfilter_al *al)
+static const struct label *caller_label(void *ctx, __u32 index)
 {
-	if (al && al->sym)
-		return intern(al->sym);
-	return intern(al && al->dso ? al->dso : "[unknown]");
-}
+	struct perf_dlfilter_al al = { .size = sizeof(al) };
+	__u64 addr = perf_dlfilter_fns.caller(ctx, index);
+	bool found = !perf_dlfilter_fns.resolve_address(ctx, addr, &al);
+	const struct label *label = label__findnew(ctx, found ? &al : NULL, addr);
 
-/* Returns the length of the multibyte UTF-8 character at @s, or 0 if there is none. */
-static int utf8_length(const unsigned char *s)
-{
-	static const unsigned int smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
-	int len = *s >= 0xf0 ? 4 : *s >= 0xe0 ? 3 : 2;
-	unsigned int code = *s & (0x7f >> len);
-
-	if (*s < 0xc0 || *s >= 0xf8)
-		return 0;
-
-	for (int i = 1; i < len; i++) {
-		if ((s[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (s[i] & 0x3f);
-	}
-
-	if (code < smallest[len] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-		return 0;
-	return len;
-}
-
-/* JSON cannot hold a byte that is not UTF-8, so that becomes the text \xNN. */
-static void write_string(const char *string)
-{
-	const unsigned char *s = (const unsigned char *)string;
-
-	putchar('"');
-	while (*s) {
-		int len = utf8_length(s);
-
-		if (len)
-			fwrite(s, 1, len, stdout);
-		else if (*s >= 0x80)
-			printf("\\\\x%02x", *s);
-		else if (*s < ' ' || *s == 0x7f)
-			printf("\\u%04x", *s);
-		else if (*s == '"' || *s == '\\')
-			printf("\\%c", *s);
-		else
-			putchar(*s);
-		s += len ?: 1;
-	}
-	putchar('"');
-}
-
-/* The caller adds any other fields, and the closing brace. */
-static void open_event(const struct track *track, enum phase phase, __u64 time, const char *name)
-{
-	printf("%s\n{\"ph\":\"%c\",\"pid\":%d,\"tid\":%d,\"ts\":%llu.%03u,\"name\":",
-	       timeline.wrote_event ? "," : "", phase, track->pid, track->id,
-	       (unsigned long long)(time / 1000), (unsigned int)(time % 1000));
-	write_string(name);
-	timeline.wrote_event = true;
-}
-
-static void write_edge(const struct track *track, enum phase phase, __u64 time, const char *name)
-{
-	open_event(track, phase, time, name);
-	putchar('}');
-}
-
-static void write_comm(const struct track *track, const char *kind)
-{
-	open_event(track, PHASE_METADATA, 0, kind);
-	fputs(",\"args\":{\"name\":", stdout);
-	write_string(track->comm);
-	fputs("}}", stdout);
+	perf_dlfilter_fns.al_cleanup(ctx, &al);
+	return label;
 }
 
 static int compare_tracks(const void *a, const void *b)
@@ -229,10 +129,14 @@ static int compare_tracks(const void *a, const void *b)
 
 static struct track *track__findnew(int pid, int tid, int cpu)
 {
-	struct track key = { .id = tid > 0 ? tid : IDLE_TRACK_BASE + (__u16)cpu, .pid = pid };
-	struct track **node = tfind(&key, &timeline.tracks_by_id, compare_tracks);
-	struct track *track;
+	int id = tid > 0 ? tid : IDLE_TRACK_BASE + (__u16)cpu;
+	struct track *track = timeline.on_cpu[(__u16)cpu], key, **node;
 
+	if (track && track->id == id)
+		return track;
+
+	key = (struct track){ .id = id, .pid = pid, .min_duration = timeline.min_duration };
+	node = tfind(&key, &timeline.tracks_by_id, compare_tracks);
 	if (node)
 		return *node;
 
@@ -250,267 +154,172 @@ static struct track *track__findnew(int pid, int tid, int cpu)
 	return track;
 }
 
-static void track__delete(void *item)
+static void track__delete(void *track)
 {
-	struct track *track = item;
-
-	free(track->stack.items);
-	free(track->edges.items);
-	free(track->outer.items);
+	track__exit(track);
 	free(track);
 }
 
-/* Many branches can share a timestamp. Keep them 1 ns apart, or they could not be seen. */
-static void track__advance(struct track *track, __u64 time)
+/* Bring the track up to the time of @branch. Its stack is left empty if that no longer holds. */
+static void track__catch_up(struct track *track, const struct branch *branch,
+			    const struct perf_dlfilter_calls *calls)
 {
-	track->time = time > track->time && time != (__u64)-1 ? time : track->time + 1;
-}
+	bool begins = branch->flags & PERF_DLFILTER_FLAG_TRACE_BEGIN;
+	bool paused = begins || track->stopped || track->displaced;
+	bool follows = calls->follows && calls->follows == track->sample;
 
-static void track__add_edge(struct track *track, enum phase phase, const char *name)
-{
-	struct edge edge = { track->time, name, phase };
+	/* With no calls on either side, only the address can tie the two together. */
+	if (begins && track->stack.nr == 1 && !calls->depth)
+		follows = follows && track__resumes_at(track, branch->addr);
 
-	array__append(&track->edges, &edge, sizeof(edge));
-}
-
-static struct frame *track__frame(const struct track *track, size_t depth)
-{
-	return (struct frame *)track->stack.items + depth;
-}
-
-static void track__push(struct track *track, struct frame frame)
-{
-	if (array__append(&track->stack, &frame, sizeof(frame)))
-		track__add_edge(track, PHASE_BEGIN, frame.name);
-}
-
-static void track__pop_to(struct track *track, size_t depth)
-{
-	while (track->stack.nr > depth)
-		track__add_edge(track, PHASE_END, track__frame(track, --track->stack.nr)->name);
-}
-
-/* Add a function that turns out to have been running since the segment began. */
-static void track__push_outer(struct track *track, const char *name)
-{
-	struct frame frame = { .name = name };
-
-	if (array__append(&track->outer, &name, sizeof(name)))
-		array__append(&track->stack, &frame, sizeof(frame));
-}
-
-static void track__end_segment(struct track *track)
-{
-	const char **outer = track->outer.items;
-	const struct edge *edges;
-
-	track__pop_to(track, 0);
-
-	for (; track->outer.nr; track->outer.nr--)
-		write_edge(track, PHASE_BEGIN, track->start_time, outer[track->outer.nr - 1]);
-
-	edges = track->edges.items;
-	for (size_t i = 0; i < track->edges.nr; i++)
-		write_edge(track, edges[i].phase, edges[i].time, edges[i].name);
-	track->edges.nr = 0;
-}
-
-/* Execution is in @name. If no call led there, a tail call or a PLT stub did. */
-static void track__run(struct track *track, const char *name)
-{
-	struct frame *top;
-
-	if (!track->stack.nr) {
-		track->start_time = track->time;
-		track__push_outer(track, name);
-		return;
-	}
-
-	top = track__frame(track, track->stack.nr - 1);
-	if (top->name != name) {
-		track__add_edge(track, PHASE_END, top->name);
-		track__add_edge(track, PHASE_BEGIN, name);
-		top->name = name;
-	}
-}
-
-static bool resumes_after(__u64 ip, __u64 addr)
-{
-	return ip && addr - ip <= MAX_INSN_LEN;
-}
-
-static void track__exception_return(struct track *track, __u64 addr, const char *name)
-{
-	for (size_t depth = track->stack.nr; depth--;) {
-		struct frame frame = *track__frame(track, depth);
-
-		if (!frame.exception)
-			continue;
-
-		track__pop_to(track, depth);
-		if (resumes_after(frame.call_ip, addr) &&
-		    track__frame(track, depth - 1)->name == name)
-			return;
-
-		/* A signal: either its handler is starting, or it is over. */
-		if (depth > 1 && !track__frame(track, depth - 1)->call_ip &&
-		    track__frame(track, depth - 2)->name == name)
-			track__pop_to(track, depth - 1);
-		else
-			track__push(track, (struct frame){ .name = name });
-		return;
-	}
-
-	track__pop_to(track, 0);
-	track__push_outer(track, name);
-}
-
-static void track__return(struct track *track, __u64 addr, const char *name)
-{
-	size_t nr = track->stack.nr;
-
-	if (nr <= 1) {
-		track__pop_to(track, 0);
-		track__push_outer(track, name);
-		return;
-	}
-
-	for (size_t depth = nr; depth--;) {
-		if (resumes_after(track__frame(track, depth)->call_ip, addr)) {
-			track__pop_to(track, depth);
-			return;
-		}
-	}
-
-	/* No call expects it. longjmp() goes to a function that is on the stack. */
-	for (size_t depth = nr - 1; depth--;) {
-		if (track__frame(track, depth)->name == name) {
-			track__pop_to(track, depth + 1);
-			return;
-		}
-	}
-	track__run(track, name);
-}
-
-static void track__branch(struct track *track, const struct branch *branch, const char *to)
-{
-	bool exception = branch->flags & EXCEPTION_FLAGS;
-
-	if (branch->flags & PERF_DLFILTER_FLAG_CALL)
-		track__push(track, (struct frame){ to, branch->ip, exception });
-	else if (!(branch->flags & PERF_DLFILTER_FLAG_RETURN))
-		track__run(track, to);
-	else if (exception)
-		track__exception_return(track, branch->addr, to);
-	else
-		track__return(track, branch->addr, to);
-}
-
-static const char *stop_reason(__u32 flags)
-{
-	if (flags & PERF_DLFILTER_FLAG_ASYNC)
-		return "[interrupt]";
-	if (flags & PERF_DLFILTER_FLAG_RETURN)
-		return "[not traced]";
-	if (flags & PERF_DLFILTER_FLAG_SYSCALLRET)
-		return "[syscall]";
-	if (flags & PERF_DLFILTER_FLAG_INTERRUPT)
-		return "[exception]";
-	return "[not traced]";
-}
-
-/* Trace is back, at @addr in @name. Keep the stack only if it must be the same. */
-static void track__resume(struct track *track, __u64 time, __u64 addr, const char *name)
-{
-	const struct branch *stop = &track->stop;
-	bool known = !track->lost && track->stack.nr;
-	bool at_target = known && stop->addr == addr;
-	bool in_place = known && resumes_after(stop->ip, addr);
-
-	if (at_target || in_place) {
-		track__add_edge(track, PHASE_BEGIN, stop_reason(stop->flags));
-		track__advance(track, time);
-		track__add_edge(track, PHASE_END, stop_reason(stop->flags));
-		if (at_target)
-			track__branch(track, stop, name);
+	if (follows && paused) {
+		track__pause(track, branch->time);
+	} else if (follows) {
+		track__advance(track, branch->time);
+	} else if (paused || calls->follows) {
+		track__gap(track, branch->time);
 	} else {
+		/* Nothing was missed, but the thread has changed stacks. */
+		track__advance(track, branch->time);
 		track__end_segment(track);
-		write_edge(track, PHASE_BEGIN, track->time, "[gap]");
-		track__advance(track, time);
-		write_edge(track, PHASE_END, track->time, "[gap]");
 	}
-	track->stopped = false;
-	track->lost = false;
-	track__run(track, name);
+	track->sample = calls->id;
 }
 
-static void track__sample(struct track *track, const struct perf_dlfilter_sample *sample,
-			  const char *from, const char *to)
+/* Do to the track's stack what the decoder did to its own. That has no frame for what is running. */
+static void track__follow(struct track *track, const struct branch *branch,
+			  const struct perf_dlfilter_calls *calls, void *ctx)
 {
-	struct branch branch = { sample->flags, sample->ip, sample->addr };
-	bool begins = branch.flags & PERF_DLFILTER_FLAG_TRACE_BEGIN;
-	bool ends = branch.flags & PERF_DLFILTER_FLAG_TRACE_END;
+	const struct perf_dlfilter_al *to = perf_dlfilter_fns.resolve_addr(ctx);
+	bool returns = branch->flags & PERF_DLFILTER_FLAG_RETURN;
+	bool to_start = to && !(to->sym ? to->symoff : to->addr);
+	size_t before;
 
-	if (begins) {
-		/* With no end of trace before it, nothing says what was missed. */
-		track->lost |= !track->stopped;
-		if (track->stack.nr) {
-			track__resume(track, sample->time, branch.addr, to);
-		} else {
-			track__advance(track, sample->time);
-			track__run(track, to);
-			track->stopped = false;
-			track->lost = false;
-		}
-		return;
+	track__catch_up(track, branch, calls);
+	before = track->stack.nr;
+	if (!before)
+		track->start_time = track->time;
+	else if (branch->ip && calls->kept + returns + 1 >= before)
+		track__run(track, branch->from);
+	track__pop_to(track, calls->kept + 1);
+
+	if (before && branch->addr && calls->depth == calls->kept) {
+		/* The function has returned, though not to a call that was seen. */
+		bool stray = returns && before == calls->depth + 1;
+
+		if (!calls->depth && !to_start &&
+		    (stray || (before > 1 && track__frame(track, 0)->label != branch->to)))
+			track__push_outer(track, branch->to);
+		else if (stray)
+			track__pop_to(track, calls->depth);
 	}
 
-	if (track->stopped) {
-		/* An error can be reported ahead of the end of trace that it causes. */
-		if (ends && track->lost)
-			return;
-		track->lost = true;
-		track__resume(track, sample->time, branch.ip, from);
-	}
-
-	track__advance(track, sample->time);
-	track__run(track, from);
-	if (ends) {
-		track->stopped = true;
-		track->stop = branch;
-	} else {
-		track__branch(track, &branch, to);
-	}
+	for (__u32 i = track->stack.nr; i < calls->depth; i++)
+		track__push(track, (struct frame){ .label = caller_label(ctx, i) });
+	if (track->stack.nr <= calls->depth)
+		track__push(track, (struct frame){ .label = branch->addr ? branch->to : branch->from });
+	else if (branch->addr)
+		track__run(track, branch->to);
 }
 
 static int fail_no_memory(void)
 {
-	fputs("dlfilter-timeline: out of memory, select less trace with --time\n", stderr);
+	fputs("dlfilter-timeline: out of memory, use --time or --dlarg min-duration=TIME\n", stderr);
 	return -ENOMEM;
+}
+
+static bool sample__is_branch(const struct perf_dlfilter_sample *sample)
+{
+	return sample->addr_correlates_sym && sample->flags & PERF_DLFILTER_FLAG_BRANCH;
+}
+
+/* perf record names these events, for example "snapshot-call:main". */
+static bool sample__is_trigger(const struct perf_dlfilter_sample *sample)
+{
+	return sample->event && !strncmp(sample->event, "snapshot-", strlen("snapshot-")) &&
+	       strchr(sample->event, ':');
+}
+
+static void track__mark_trigger(const struct track *track, const struct perf_dlfilter_sample *sample)
+{
+	json__open_event(track->pid, track->id, PHASE_INSTANT, sample->time, sample->event);
+	printf(",\"s\":\"t\",\"cat\":\"trigger\",\"args\":{\"cpu\":%d", sample->cpu);
+	if (sample->period > 1)
+		printf(",\"call_ns\":%llu", (unsigned long long)sample->period);
+	fputs("}}", stdout);
+}
+
+static void track__sample(struct track *track, const struct perf_dlfilter_sample *sample, void *ctx)
+{
+	const struct perf_dlfilter_calls *calls =
+		perf_dlfilter_fns.calls ? perf_dlfilter_fns.calls(ctx) : NULL;
+	const struct branch branch = {
+		.time = sample->time,
+		.flags = sample->flags,
+		.ip = sample->ip,
+		.addr = sample->addr,
+		.from = label__findnew(ctx, perf_dlfilter_fns.resolve_ip(ctx), sample->ip),
+		.to = label__findnew(ctx, perf_dlfilter_fns.resolve_addr(ctx), sample->addr),
+	};
+
+	timeline.seen_branch = true;
+	timeline.seen_return |= branch.flags & PERF_DLFILTER_FLAG_RETURN;
+	if (calls)
+		track__follow(track, &branch, calls, ctx);
+	else
+		track__guess(track, &branch);
+
+	if (branch.flags & PERF_DLFILTER_FLAG_TRACE_END) {
+		track->stopped = true;
+		track->stop = branch;
+	}
+}
+
+/* Trace can run on across a context switch, even to a thread that is filtered out. */
+int filter_event_early(void *data, const struct perf_dlfilter_sample *sample, void *ctx)
+{
+	struct track *track, **last = &timeline.on_cpu[(__u16)sample->cpu];
+
+	if (!sample__is_branch(sample) || sample->cpu < 0)
+		return 0;
+
+	track = track__findnew(sample->pid, sample->tid, sample->cpu);
+	if (!track)
+		return fail_no_memory();
+
+	if (*last && *last != track && (*last)->cpu == sample->cpu)
+		(*last)->displaced = true;
+	if (track->stack.nr && track->cpu != sample->cpu)
+		track->displaced = true;
+	track->cpu = sample->cpu;
+	*last = track;
+	return 0;
 }
 
 int filter_event(void *data, const struct perf_dlfilter_sample *sample, void *ctx)
 {
-	const struct perf_dlfilter_al *from;
+	const struct perf_dlfilter_al *al;
 	struct track *track;
 
-	if (!sample->addr_correlates_sym || !(sample->flags & PERF_DLFILTER_FLAG_BRANCH))
+	if (!sample__is_branch(sample) && !sample__is_trigger(sample))
 		return 1;
 
 	track = track__findnew(sample->pid, sample->tid, sample->cpu);
 	if (!track)
 		return fail_no_memory();
 
-	from = perf_dlfilter_fns.resolve_ip(ctx);
-	if (from && from->comm && (!track->comm || strcmp(track->comm, from->comm)))
-		track->comm = intern(from->comm);
+	al = perf_dlfilter_fns.resolve_ip(ctx);
+	if (al && al->comm && (!track->comm || strcmp(track->comm, al->comm))) {
+		free(track->comm);
+		track->comm = strdup(al->comm);
+	}
 
-	timeline.seen_branch = true;
-	timeline.seen_return |= sample->flags & PERF_DLFILTER_FLAG_RETURN;
-	track__sample(track, sample, function_name(from),
-		      function_name(perf_dlfilter_fns.resolve_addr(ctx)));
+	if (sample__is_branch(sample))
+		track__sample(track, sample, ctx);
+	else
+		track__mark_trigger(track, sample);
 
-	return timeline.out_of_memory ? fail_no_memory() : 1;
+	return timeline.out_of_memory || track->out_of_memory ? fail_no_memory() : 1;
 }
 
 int filter_trace_error(void *data, const struct perf_dlfilter_trace_error *error, void *ctx)
@@ -520,22 +329,66 @@ int filter_trace_error(void *data, const struct perf_dlfilter_trace_error *error
 	if (!track)
 		return fail_no_memory();
 
-	open_event(track, PHASE_INSTANT, error->time ?: track->time, error->msg);
+	json__open_event(track->pid, track->id, PHASE_INSTANT, error->time ?: track->time,
+			 error->msg);
 	printf(",\"s\":\"t\",\"cat\":\"error\",\"args\":{\"cpu\":%d,\"ip\":\"%#llx\"}}",
 	       error->cpu, (unsigned long long)error->ip);
-
-	if (track->stack.nr) {
-		track->stopped = true;
-		track->lost = true;
-	}
+	track->damaged = track->stack.nr;
 	return 1;
+}
+
+int context_switch(void *data, const struct perf_dlfilter_switch *event, void *ctx)
+{
+	struct track *track = track__findnew(event->pid, event->tid, event->cpu);
+
+	if (track)
+		track__switch(track, event->time, event->out);
+	return !track || track->out_of_memory ? fail_no_memory() : 0;
+}
+
+static bool parse_duration(const char *text, __u64 *duration)
+{
+	static const char * const units[] = { "ns", "us", "ms", "s" };
+	char *unit;
+	double value = strtod(text, &unit);
+
+	for (size_t i = 0; i < sizeof(units) / sizeof(*units); i++, value *= 1000) {
+		if (isdigit((unsigned char)*text) && !strcmp(unit, units[i]) && value < 1e18) {
+			*duration = value + 0.5;
+			return true;
+		}
+	}
+	return false;
 }
 
 int start(void **data, void *ctx)
 {
+	static const char option[] = "min-duration=";
+	int argc;
+	char **argv = perf_dlfilter_fns.args(ctx, &argc);
+
+	for (int i = 0; i < argc; i++) {
+		if (strncmp(argv[i], option, strlen(option)) ||
+		    !parse_duration(argv[i] + strlen(option), &timeline.min_duration)) {
+			fprintf(stderr,
+				"dlfilter-timeline: '%s' is not min-duration=TIME, in ns, us, ms or s\n",
+				argv[i]);
+			return -EINVAL;
+		}
+	}
+
+	if (perf_dlfilter_fns.follow_calls)
+		perf_dlfilter_fns.follow_calls(ctx);
 	timeline.tracks_end = &timeline.tracks;
-	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", stdout);
+	json__start();
 	return 0;
+}
+
+static void track__write_comm(const struct track *track, const char *kind)
+{
+	json__open_event(track->pid, track->id, PHASE_METADATA, 0, kind);
+	json__arg("name", track->comm);
+	putchar('}');
 }
 
 int stop(void *data, void *ctx)
@@ -547,19 +400,20 @@ int stop(void *data, void *ctx)
 	for (struct track *track = timeline.tracks; track; track = track->next) {
 		track->time++;
 		track__end_segment(track);
+		timeline.out_of_memory |= track->out_of_memory;
 		if (track->comm)
-			write_comm(track, "thread_name");
+			track__write_comm(track, "thread_name");
 		if (track->comm && track->id == track->pid)
-			write_comm(track, "process_name");
+			track__write_comm(track, "process_name");
 	}
-	puts("\n]}");
+	json__finish();
 
 	if (!timeline.seen_return)
 		fprintf(stderr, "dlfilter-timeline: no %s in the samples, use --itrace=be\n",
 			timeline.seen_branch ? "returns" : "branches");
 
 	tdestroy(timeline.tracks_by_id, track__delete);
-	tdestroy(timeline.names, free);
+	tdestroy(timeline.functions, function__delete);
 	return timeline.out_of_memory ? fail_no_memory() : 0;
 }
 
@@ -567,7 +421,8 @@ const char *filter_description(const char **long_description)
 {
 	*long_description = "Use with --itrace=be, and open the output in Perfetto's UI.\n"
 			    "Each thread is a track, and each call a slice. Time that was\n"
-			    "not traced is a slice with its name in brackets, and a decode\n"
-			    "error is an instant event.";
+			    "not traced is a slice with its name in brackets. Decode errors\n"
+			    "and the triggers of snapshots are instant events.\n"
+			    "--dlarg min-duration=TIME leaves out slices shorter than TIME.";
 	return "Write calls and returns in the Chrome trace format";
 }

@@ -28,5 +28,25 @@ timeline()
 		python3 "$here/timeline/show_tree.py" "${options[@]}"
 }
 
+# call_trace: print the calls of --call-ret-trace in the same form.
+# shellcheck disable=SC2317
+call_trace()
+{
+	perf script --call-ret-trace -F -dso | awk '/ call / {
+		column = match($0, /[^ ]+ *$/)
+		left = left ? left : column - 4
+		for (; column > left; column -= 4)
+			printf "| "
+		print $NF
+	}'
+}
+
+# once: drop the lines that have been seen before. A stack that grew would give new ones.
+# shellcheck disable=SC2317
+once()
+{
+	awk '!seen[$0]++'
+}
+
 scenario_each scenario_check "$here"/timeline/*.scn
 sim_exit

@@ -22,7 +22,7 @@ def show_track(events, durations):
             if durations:
                 lines[line] += f" {round((now - start) / 1000)}ms"
     assert not stack, "a slice never ends"
-    lines += ["error: " + e["name"] for e in events if e["ph"] == "i"]
+    lines += [e["cat"] + ": " + e["name"] for e in events if e["ph"] == "i"]
     print("\n".join(lines))
 
 
