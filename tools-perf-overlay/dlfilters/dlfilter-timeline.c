@@ -25,7 +25,7 @@
 
 /* Each CPU's idle task has tid 0, so they get tracks above the largest tid. */
 #define IDLE_TRACK_BASE	0x40000000
-#define NR_CPUS		(1 << 16)
+#define NR_CPUS		65536
 
 struct perf_dlfilter_fns perf_dlfilter_fns;
 
@@ -186,13 +186,14 @@ static void track__catch_up(struct track *track, const struct branch *branch,
 	track->sample = calls->id;
 }
 
-/* Do to the track's stack what the decoder did to its own. That has no frame for what is running. */
+/* Do to the track's stack what the decoder did to its own, which lacks the running function. */
 static void track__follow(struct track *track, const struct branch *branch,
 			  const struct perf_dlfilter_calls *calls, void *ctx)
 {
 	const struct perf_dlfilter_al *to = perf_dlfilter_fns.resolve_addr(ctx);
 	bool returns = branch->flags & PERF_DLFILTER_FLAG_RETURN;
 	bool to_start = to && !(to->sym ? to->symoff : to->addr);
+	const struct label *running = branch->addr ? branch->to : branch->from;
 	size_t before;
 
 	track__catch_up(track, branch, calls);
@@ -217,14 +218,14 @@ static void track__follow(struct track *track, const struct branch *branch,
 	for (__u32 i = track->stack.nr; i < calls->depth; i++)
 		track__push(track, (struct frame){ .label = caller_label(ctx, i) });
 	if (track->stack.nr <= calls->depth)
-		track__push(track, (struct frame){ .label = branch->addr ? branch->to : branch->from });
+		track__push(track, (struct frame){ .label = running });
 	else if (branch->addr)
 		track__run(track, branch->to);
 }
 
 static int fail_no_memory(void)
 {
-	fputs("dlfilter-timeline: out of memory, use --time or --dlarg min-duration=TIME\n", stderr);
+	fputs("dlfilter-timeline: out of memory, use --time or --dlarg min-duration\n", stderr);
 	return -ENOMEM;
 }
 
@@ -240,7 +241,7 @@ static bool sample__is_trigger(const struct perf_dlfilter_sample *sample)
 	       strchr(sample->event, ':');
 }
 
-static void track__mark_trigger(const struct track *track, const struct perf_dlfilter_sample *sample)
+static void track__trigger(const struct track *track, const struct perf_dlfilter_sample *sample)
 {
 	json__open_event(track->pid, track->id, PHASE_INSTANT, sample->time, sample->event);
 	printf(",\"s\":\"t\",\"cat\":\"trigger\",\"args\":{\"cpu\":%d", sample->cpu);
@@ -317,7 +318,7 @@ int filter_event(void *data, const struct perf_dlfilter_sample *sample, void *ct
 	if (sample__is_branch(sample))
 		track__sample(track, sample, ctx);
 	else
-		track__mark_trigger(track, sample);
+		track__trigger(track, sample);
 
 	return timeline.out_of_memory || track->out_of_memory ? fail_no_memory() : 1;
 }

@@ -187,27 +187,28 @@ static int flow__arrive(struct cs_etm_flow *flow, u64 addr, enum cs_etm_insn_set
 	return err ?: cs_etm_unit_stacks__move(&flow->stacks, place);
 }
 
-static struct cs_etm_event flow__last_of(const struct cs_etm_flow *flow,
-					 const struct cs_etm_range *range)
+/* This fills @event in place, because to copy one that has just been written stalls the CPU. */
+static inline void flow__last_of(const struct cs_etm_flow *flow, const struct cs_etm_range *range,
+				 struct cs_etm_event *event)
 {
-	return (struct cs_etm_event){
-		.place = flow->consumer.place,
-		.ip = cs_etm_range__last_ip(range),
-		.flags = range__flags(range) | flow->tx_flag,
-		.size = cs_etm_range__last_size(range),
-		.branch = range->branch,
-		.indirect = range->flags & CS_ETM_RANGE_INDIRECT,
-	};
+	event->place = flow->consumer.place;
+	event->ip = cs_etm_range__last_ip(range);
+	event->target = 0;
+	event->time = 0;
+	event->flags = range__flags(range) | flow->tx_flag;
+	event->size = cs_etm_range__last_size(range);
+	event->branch = range->branch;
+	event->indirect = range->flags & CS_ETM_RANGE_INDIRECT;
 }
 
 /* All of @range has run. */
 static void flow__leave(struct cs_etm_flow *flow, const struct cs_etm_range *range)
 {
-	flow->last = flow__last_of(flow, range);
+	flow__last_of(flow, range, &flow->last);
 	flow->last_set = range__set(range);
 	flow->next_ip = range->start + range->size;
 	if (range->flags & CS_ETM_RANGE_TAKEN) {
-		flow->edge = flow->last;
+		flow__last_of(flow, range, &flow->edge);
 		flow->state = CS_ETM_FLOW_BRANCHED;
 	}
 }
@@ -237,9 +238,10 @@ static void flow__locate(struct cs_etm_flow *flow, const struct cs_etm_range *ra
 static int flow__sample(struct cs_etm_flow *flow, const struct cs_etm_ranges *at)
 {
 	const struct cs_etm_range *range = &at->batch->ranges[at->first];
-	struct cs_etm_event event = flow__last_of(flow, range);
+	struct cs_etm_event event;
 	u64 weight;
 
+	flow__last_of(flow, range, &event);
 	event.time = cs_etm_dates__finished(at->dates, at->done);
 	weight = cs_etm_sampler__end_period(&flow->sampler, event.time);
 

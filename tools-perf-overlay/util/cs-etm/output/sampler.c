@@ -82,7 +82,8 @@ static void sampler__fill(struct cs_etm_sampler *sampler, enum cs_etm_synth_kind
 	sample->cpumode = cs_etm_place__cpumode(&event->place, event->ip ?: event->target);
 	sampler__fill_ipc(sampler, kind, sample);
 
-	if (event->size &&
+	/* A tool that only follows calls has no use for the instruction. */
+	if (event->size && !sampler->synth->opts->skip_local_jumps &&
 	    cs_etm_memory__opcode(sampler->stacks->memory, &event->place, event->ip, &opcode)) {
 		sample->insn_len = event->size;
 		for (int i = 0; i < event->size; i++)
@@ -176,8 +177,8 @@ bool cs_etm_sampler__skips_jump(const struct cs_etm_sampler *sampler,
 
 	if (!sampler->synth->opts->skip_local_jumps || !functions)
 		return false;
-	start = cs_etm_functions__find(functions, memory, place, ip).start;
-	return start && start == cs_etm_functions__find(functions, memory, place, target).start;
+	start = cs_etm_functions__find(functions, memory, place, max(ip, target)).start;
+	return start && start <= min(ip, target);
 }
 
 int cs_etm_sampler__branch(struct cs_etm_sampler *sampler, const struct cs_etm_event *event)

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/kernel.h>
+#include <linux/time64.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "table.h"
+#include "util/addr_location.h"
+#include "util/dso.h"
+#include "util/map.h"
+#include "util/symbol.h"
+#include "util/symbol_conf.h"
+#include "util/time-utils.h"
+
+#define WINDOW_SIZE	64
+
+static size_t key_hash(long key, void *ctx __maybe_unused)
+{
+	return key;
+}
+
+static bool key_equal(long a, long b, void *ctx __maybe_unused)
+{
+	return a == b;
+}
+
+void call_hash__init(struct hashmap *map)
+{
+	hashmap__init(map, key_hash, key_equal, NULL);
+}
+
+void *call_hash__find(const struct hashmap *map, long key)
+{
+	long value;
+
+	return hashmap_find(map, key, &value) ? (void *)value : NULL;
+}
+
+int call_hash__add(struct hashmap *map, long key, void *value)
+{
+	return hashmap_insert(map, key, (long)value, HASHMAP_ADD, NULL, NULL);
+}
+
+void call_table__init(struct call_table *table)
+{
+	call_hash__init(&table->rows);
+}
+
+static void call_row__delete(struct call_row *row)
+{
+	dso__put(row->dso);
+	free(row->name);
+	free(row);
+}
+
+void call_table__exit(struct call_table *table)
+{
+	struct hashmap_entry *entry;
+	size_t bucket;
+
+	hashmap__for_each_entry((&table->rows), entry, bucket)
+		call_row__delete(entry->pvalue);
+	hashmap__clear(&table->rows);
+}
+
+/* A row holds its dso, and so its symbol, so neither address is used again. */
+long call_table__key(const struct addr_location *al)
+{
+	struct dso *dso = al->map ? map__dso(al->map) : NULL;
+
+	if (al->sym)
+		return (long)al->sym;
+	return dso ? (long)RC_CHK_ACCESS(dso) : 0;
+}
+
+static bool is_graphed(const char *name)
+{
+	for (const char *list = symbol_conf.graph_function; list && *list; list += *list == ',') {
+		size_t len = strcspn(list, ",");
+
+		if (len == strlen(name) && !strncmp(name, list, len))
+			return true;
+		list += len;
+	}
+	return false;
+}
+
+struct call_row *call_table__findnew(struct call_table *table, const struct addr_location *al)
+{
+	struct call_row *row = call_hash__find(&table->rows, call_table__key(al));
+
+	if (row)
+		return row;
+
+	row = zalloc(sizeof(*row));
+	if (!row)
+		return NULL;
+
+	row->name = strdup(al->sym ? al->sym->name : "[unknown]");
+	row->dso = al->map ? dso__get(map__dso(al->map)) : NULL;
+	row->filtered = al->filtered;
+	if (!row->name || call_hash__add(&table->rows, call_table__key(al), row)) {
+		call_row__delete(row);
+		return NULL;
+	}
+	row->graphed = is_graphed(row->name);
+	return row;
+}
+
+static u64 call_span__length(const struct call_span *span)
+{
+	return span->end - span->start;
+}
+
+void call_row__add(struct call_row *row, const struct call_span *span)
+{
+	if (!(row->calls + row->cut) || call_span__length(span) > call_span__length(&row->longest))
+		row->longest = *span;
+	if (span->cut)
+		row->cut++;
+	else
+		row->calls++;
+}
+
+static const char *call_row__file(const struct call_row *row)
+{
+	return row->dso ? dso__short_name(row->dso) : "[unknown]";
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct call_row *a = *(struct call_row * const *)left;
+	const struct call_row *b = *(struct call_row * const *)right;
+
+	if (a->total != b->total)
+		return a->total < b->total ? 1 : -1;
+	if (a->calls != b->calls)
+		return a->calls < b->calls ? 1 : -1;
+	return strcmp(a->name, b->name) ?: strcmp(call_row__file(a), call_row__file(b));
+}
+
+static int call_span__window(const struct call_span *span, char *buf)
+{
+	int len = timestamp__scnprintf_nsec(span->start, buf, WINDOW_SIZE);
+
+	buf[len++] = ',';
+	return len + timestamp__scnprintf_nsec(span->end, buf + len, WINDOW_SIZE - len);
+}
+
+static void fprintf_time(u64 time, bool at_least, FILE *fp)
+{
+	fprintf(fp, " %10" PRIu64 ".%03u%c", time / (u64)NSEC_PER_USEC,
+		(unsigned int)(time % NSEC_PER_USEC), at_least ? '+' : ' ');
+}
+
+static void call_row__fprintf_times(const struct call_row *row, int width, FILE *fp)
+{
+	char window[WINDOW_SIZE];
+
+	fprintf_time(row->total, row->cut, fp);
+	fprintf_time(row->self, row->cut, fp);
+	fprintf_time(call_span__length(&row->longest), row->longest.cut, fp);
+	call_span__window(&row->longest, window);
+	fprintf(fp, " %7d  %-*s", row->longest.tid, width, window);
+}
+
+int call_table__fprintf(struct call_table *table, bool timed, FILE *fp)
+{
+	struct call_row **rows = calloc(hashmap__size(&table->rows) + 1, sizeof(*rows));
+	struct hashmap_entry *entry;
+	char window[WINDOW_SIZE];
+	size_t bucket, nr = 0;
+	bool cut = false;
+	int width = 0;
+
+	if (!rows)
+		return -ENOMEM;
+
+	hashmap__for_each_entry((&table->rows), entry, bucket) {
+		struct call_row *row = entry->pvalue;
+
+		if (row->filtered || !(row->calls + row->cut))
+			continue;
+		rows[nr++] = row;
+		width = max(width, call_span__window(&row->longest, window));
+		cut |= row->cut;
+	}
+	qsort(rows, nr, sizeof(*rows), compare_rows);
+
+	fprintf(fp, "#%9s %6s", "Calls", "Cut");
+	if (timed)
+		fprintf(fp, " %14s  %14s  %14s  %7s  %-*s", "Total(us)", "Self(us)", "Longest(us)",
+			"--tid", width, "--time");
+	fputs("  Function\n", fp);
+
+	for (size_t i = 0; i < nr; i++) {
+		fprintf(fp, "%10" PRIu64 " %6" PRIu64, rows[i]->calls, rows[i]->cut);
+		if (timed)
+			call_row__fprintf_times(rows[i], width, fp);
+		fprintf(fp, "  %s (%s)\n", rows[i]->name, call_row__file(rows[i]));
+	}
+
+	if (cut)
+		fprintf(fp, "#\n# The start or the end of a cut call was not seen.%s\n",
+			timed ? " A time with + has only the part that was." : "");
+	free(rows);
+	return 0;
+}
