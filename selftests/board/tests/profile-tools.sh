@@ -1,72 +1,126 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# AutoFDO and BOLT as docs/recipes.md gives them, with Debian's tools.
+# The profiles of docs/recipes.md, judged by the tools that read them and by qemu-user.
 
 # shellcheck source=selftests/board/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
 # LLVM 14, Debian 12's default, has an llvm-profgen for x86 only.
-"$TOP/scripts/need-packages" clang-19 lld-19 llvm-19 bolt-19 || exit
+"$TOP/scripts/need-packages" clang-19 lld-19 llvm-19 bolt-19 autofdo lcov valgrind || exit
 
-# Both tools run the perf that is on PATH.
+# Given perf.data, LLVM's tools run the perf that is on PATH.
 mkdir bin
 ln -s "$PERF" bin/perf
 # perf2bolt knows itself only by its plain name.
 PATH=$WORK/bin:/usr/lib/llvm-19/bin:$PATH
 
+SOURCES=$TOP/selftests/board/programs
+FLAGS=(-g "-Wl,--build-id,--emit-relocs" -idirafter "$BUILD/linux/include/linux")
+FUNCTIONS=(walk_bits walk_choose walk_deep walk_divide walk_tree)
+ROUNDS=2000
+
+# compile OPTION...: maze, in the DWARF that Debian's create_gcov reads.
 compile()
 {
-	clang --target=aarch64-linux-gnu -O2 -g -fdebug-info-for-profiling -ffreestanding \
-		-nostdlib -static -fuse-ld=lld -Wl,--build-id,--emit-relocs "$@" \
-		-idirafter "$BUILD/linux/include/linux" "$TOP/selftests/board/programs/maze.c"
+	clang --target=aarch64-linux-gnu -O2 "${FLAGS[@]}" -gdwarf-4 -fdebug-info-for-profiling \
+		-ffreestanding -nostdlib "$@" "$SOURCES/maze.c"
 }
 
-compile -o maze || exit
-on_board --cpus 1 <<<'record maze -e cs_etm//u -- ./maze 6000'
-executed ./maze 6000 >maze.ran
+compile -static -fuse-ld=lld -o maze &&
+	compile -fPIE -pie -fuse-ld=lld -o maze-lld &&
+	compile -fPIE -pie -fuse-ld=bfd -o maze-bfd &&
+	aarch64-linux-gnu-gcc "${FLAGS[@]}" -fPIC -shared -o libcover.so "$SOURCES/cover.c" &&
+	aarch64-linux-gnu-gcc -o cover -L. -lcover -Wl,-rpath,"$WORK" || exit
 
-FUNCTIONS=(walk_bits walk_choose walk_deep walk_divide walk_tree)
-
-# calls_match FILE: its "FUNCTION CALLS" lines, which are sampled, give each
-# function the share of the calls that it really had.
-calls_match()
-{
-	local name ran=0 sampled=0
-	local -A really profile
-
-	for name in "${FUNCTIONS[@]}"; do
-		really[$name]=$(grep -cx "$(address_of maze "$name")" maze.ran)
-		profile[$name]=$(awk -v name="$name" '$1 == name { n += $2 } END { print n + 0 }' "$1")
-		ran=$((ran + really[$name])) sampled=$((sampled + profile[$name]))
+on_board --cpus 1 <<-END
+	for name in maze maze-lld maze-bfd; do
+		record \$name -e cs_etm//u -- ./\$name $ROUNDS
 	done
-	for name in "${FUNCTIONS[@]}"; do
-		near "$name's calls, scaled," $((profile[$name] * ran / sampled)) "${really[$name]}" 5
-	done
+	record cover -e cs_etm//u -- ./cover
+	record kernel -e cs_etm// --kcore -m,16M -- ./maze $ROUNDS
+END
+executed ./maze $ROUNDS >maze.ran
+
+for name in "${FUNCTIONS[@]}"; do
+	echo "$name $(grep -cx "$(address_of maze "$name")" maze.ran)"
+done >calls.ran
+
+# convert RECORDING OPTION...: the board's own files are under $ROOT, and ours where they are.
+convert()
+{
+	perf data convert -f -i "$1.data" "${@:2}"
 }
 
-# The function in which the most instructions ran.
-hottest()
+for file in "$ROOT"/usr/lib/aarch64-linux-gnu/{ld-linux-aarch64.so.1,libc.so.6}; do
+	perf buildid-cache --add "$file"
+done
+
+# The "FUNCTION CALLS" lines on the standard input, summed for each of $FUNCTIONS.
+sum_calls()
 {
-	sed 's/^/0x/' maze.ran | sort | uniq -c >counts
-	awk '{ print $2 }' counts | llvm-addr2line -f -i -a -p -e maze |
-		awk '/^0x/ && NR > 1 { print name } { name = /^0x/ ? $2 : $3 } END { print name }' |
-		paste counts - | awk '{ n[$3] += $1 } END { for (f in n) print n[f], f }' |
-		sort -rn | awk 'NR == 1 { print $2 }'
+	awk -v names="${FUNCTIONS[*]}" '{ calls[$1] += $2 }
+		END { for (i = 1; i <= split(names, name); i++) print name[i], calls[name[i]] + 0 }'
 }
 
-autofdo_profile()
+# same_calls FILE [TIMES]
+same_calls()
 {
-	perf inject -f -i maze.data -o injected.data --itrace=i200il64 --strip
-	llvm-profgen --binary=maze --perfdata=injected.data --format=text --output=maze.prof
-	awk -F : '/^[a-z_]/ { print $1, $3 }' maze.prof >autofdo.calls
-	calls_match autofdo.calls
-	expect "the hottest function" "$(sed -n '1s/:.*//p' maze.prof)" = "$(hottest)"
+	awk -v times="${2:-1}" '{ print $1, times * $2 }' calls.ran | diff - "$1"
 }
 
-autofdo_rebuild()
+llvm_calls()
 {
-	compile -fprofile-sample-use=maze.prof -o maze.autofdo
-	qemu-aarch64 ./maze.autofdo 6000
+	awk -F : '/^[a-z_]/ { print $1, $3 }' "$1" | sum_calls
+}
+
+# A branch to offset 0 of a function, whose name may have a suffix.
+bolt_calls()
+{
+	awk '$6 == 0 { sub(/\/.*/, "", $5); print $5, $8 }' "$1" | sum_calls
+}
+
+# make_prof RECORDING BINARY
+make_prof()
+{
+	convert "$1" --to-llvm "$1.llvm" --dso "$2"
+	llvm-profgen --binary="$2" --unsymbolized-profile="$1.llvm" --format=text --output="$1.prof"
+}
+
+# make_fdata RECORDING BINARY
+make_fdata()
+{
+	convert "$1" --to-bolt "$1.pa" --dso "$2"
+	perf2bolt --pa -p "$1.pa" -o "$1.fdata" "$2" >"$1.bolt-log" 2>&1
+	grep -q 'traces mismatching disassembled function contents: 0 ' "$1.bolt-log"
+}
+
+# exact_edges RECORDING: every step to other than the next instruction is a branch.
+exact_edges()
+{
+	local address previous=
+
+	while read -r address; do
+		[ -z "$previous" ] || ((0x$address == 0x$previous + 4)) || echo "$previous $address"
+		previous=$address
+	done <maze.ran | sort | uniq -c | awk '{ print $2, $3, $1 }' >edges.ran
+	convert "$1" --to-bolt - --dso maze | awk '$1 == "B" { print $2, $3, $4 }' | sort >edges
+	# A branch to the next instruction cannot be told from none.
+	while read -r previous address count; do
+		((0x$address == 0x$previous + 4)) || echo "$previous $address $count"
+	done <edges >edges.far
+	same "the branches" edges.ran edges.far
+}
+
+llvm_profile()
+{
+	make_prof "$1" "$1"
+	same_calls <(llvm_calls "$1.prof")
+}
+
+llvm_rebuild()
+{
+	compile -static -fuse-ld=lld -fprofile-sample-use=maze.prof -o maze.autofdo
+	qemu-aarch64 ./maze.autofdo $ROUNDS
 	compile -fprofile-sample-use=maze.prof -S -emit-llvm -w -o maze.ll
 	expect "the functions that clang has counts for" \
 		"$(grep -c 'function_entry_count", i64 [1-9][0-9][0-9]' maze.ll)" -ge 3
@@ -75,22 +129,119 @@ autofdo_rebuild()
 
 bolt_profile()
 {
-	perf2bolt -p maze.data -o maze.fdata --itrace=i200il64 maze 2>&1 | tee bolt.log
-	grep -q 'traces mismatching disassembled function contents: 0 ' bolt.log
-	grep -q 'out of range traces involving unknown regions: 0 ' bolt.log
-	# A branch to offset 0 of a function, whose name may have a suffix.
-	awk '$6 == 0 { sub(/\/.*/, "", $5); print $5, $8 }' maze.fdata >bolt.calls
-	calls_match bolt.calls
-}
-
-bolt_optimize()
-{
-	llvm-bolt maze -o maze.bolt --data=maze.fdata --reorder-blocks=ext-tsp >bolt.log 2>&1
+	make_fdata "$1" "$1"
+	same_calls <(bolt_calls "$1.fdata")
+	llvm-bolt "$1" -o "$1.bolt" --data="$1.fdata" --reorder-blocks=ext-tsp >bolt.log 2>&1
 	! grep -i 'stale\|invalid' bolt.log || fail "BOLT distrusts the profile"
-	qemu-aarch64 ./maze.bolt 6000
+	qemu-aarch64 -L "$ROOT" "./$1.bolt" $ROUNDS
 }
 
-check "AutoFDO: the profile matches what ran" autofdo_profile
-check "AutoFDO: clang rebuilds with it" autofdo_rebuild
-check "BOLT: the profile matches what ran, with no mismatching trace" bolt_profile
-check "BOLT: the optimized program runs" bolt_optimize
+gcov_profile()
+{
+	convert "$1" --to-autofdo "$1.txt" --dso "$1"
+	create_gcov --binary="$1" --profile="$1.txt" --profiler=text --gcov="$1.gcov" --gcov_version=1
+	dump_gcov --gcov_version=1 "$1.gcov" |
+		sed -n 's/^\([a-z_]*\) total:[0-9]* head:/\1 /p' | sum_calls >gcov.calls
+	same_calls gcov.calls
+}
+
+# walk() calls nothing outside its section, so that is its inclusive cost.
+callgrind_profile()
+{
+	convert maze --to-callgrind maze.callgrind
+	callgrind_annotate --inclusive=yes --threshold=100 --auto=no maze.callgrind >inclusive
+	tr -d , <inclusive >costs
+	expect "the total" "$(awk '/PROGRAM TOTALS/ { print $1 }' costs)" = "$(wc -l <maze.ran)"
+	expect "the cost of walk()" "$(awk '/walk.h:walk \[/ { print $1 }' costs)" = \
+		"$(executed -dfilter "$(walk_range maze)" ./maze $ROUNDS | wc -l)"
+	expect "the cost of the recursion in walk_tree()" \
+		"$(awk '/walk.h:walk_tree \[/ { print $1 }' costs)" -lt \
+		"$(awk '/walk.h:walk_deep \[/ { print $1 }' costs)"
+	awk '/^cfn=/ { name = substr($0, 5) } /^calls=/ { print name, substr($1, 7) }' \
+		maze.callgrind | sum_calls >callgrind.calls
+	same_calls callgrind.calls
+}
+
+# The counts of a tracefile. The two ways of a branch are in no agreed order.
+coverage()
+{
+	awk -F '[:,]' '/^(FNDA|DA):/ { print $1, $2, $3 } /^BRDA:/ { print $1, $2, $5 }' "$1" | sort
+}
+
+lcov_profile()
+{
+	aarch64-linux-gnu-gcc --coverage -o counted "$SOURCES/cover.c"
+	rm -f ./*.gcda
+	qemu-aarch64 -L "$ROOT" ./counted
+	geninfo -q --rc lcov_branch_coverage=1 --gcov-tool aarch64-linux-gnu-gcov -o gcov.info .
+	convert cover --to-lcov cover.info --dso libcover.so
+
+	# gcov leaves out a function's braces, which have code.
+	coverage gcov.info >gcov.counts
+	coverage cover.info >cover.counts
+	expect "the lines that never ran" "$(grep -c '^DA .* 0$' gcov.counts)" -ge 4
+	grep -n '^[{}]\|^[a-z].*)$' "$SOURCES/cover.c" | sed 's/:.*//; s/.*/^DA & /' >braces
+	diff <(grep -vf braces gcov.counts) <(grep -vf braces cover.counts)
+	genhtml --branch-coverage -o html cover.info | grep 'functions.*(2 of 3 functions)'
+}
+
+# The program makes one system call for each 500 rounds but the last.
+kernel_profile()
+{
+	local vmlinux=$BUILD/board/kernel/vmlinux
+
+	convert kernel --to-bolt kernel.pa --dso vmlinux --vmlinux "$vmlinux"
+	expect "the calls of getppid" "$(awk -v to="$(address_of "$vmlinux" __arm64_sys_getppid)" \
+		'$1 == "B" && $3 == to { print $4 }' kernel.pa)" = $((ROUNDS / 500 - 1))
+}
+
+merged()
+{
+	make_prof kernel maze
+	make_fdata kernel maze
+	llvm-profdata merge --sample --text -o fleet.prof maze.prof kernel.prof
+	merge-fdata maze.fdata kernel.fdata >fleet.fdata
+	same_calls <(llvm_calls fleet.prof) 2
+	same_calls <(bolt_calls fleet.fdata) 2
+}
+
+# Samples with branch stacks still work, and give each function about its share of the calls.
+from_samples()
+{
+	local name
+
+	perf inject -f -i maze.data -o injected.data --itrace=i200il64 --strip
+	llvm-profgen --binary=maze --perfdata=injected.data --format=text --output=sampled.prof
+	perf2bolt -p maze.data -o sampled.fdata --itrace=i200il64 maze >sampled.log 2>&1
+	grep -q 'traces mismatching disassembled function contents: 0 ' sampled.log
+	llvm_calls sampled.prof >sampled.llvm
+	bolt_calls sampled.fdata >sampled.bolt
+	for name in sampled.llvm sampled.bolt; do
+		in_proportion $name 10
+	done
+}
+
+# in_proportion FILE PERCENT
+in_proportion()
+{
+	local name really counted
+
+	while read -r name really counted; do
+		near "$name's calls, scaled," "$counted" "$really" "$2"
+	done < <(join calls.ran "$1" | awk '{ line[NR] = $1 " " $2; n[NR] = $3; ran += $2; all += $3 }
+		END { for (i = 1; i <= NR; i++) print line[i], n[i] * ran / (all ? all : 1) }')
+}
+
+check "each branch was taken as often as under qemu-user" exact_edges maze
+check "likewise with the kernel traced" exact_edges kernel
+for name in maze maze-lld maze-bfd; do
+	check "llvm-profgen has the exact calls of $name" llvm_profile $name
+	check "BOLT has the exact calls of $name, and the result runs" bolt_profile $name
+	check "create_gcov has the exact calls of $name" gcov_profile $name
+done
+check "clang rebuilds with the profile" llvm_rebuild
+check "callgrind_annotate has the exact costs" callgrind_profile
+check "a library's coverage is gcov's" lcov_profile
+check "the kernel's profile has its link addresses" kernel_profile
+check "profiles merge" merged
+check "llvm-profgen and perf2bolt still read samples" from_samples

@@ -57,6 +57,10 @@ static int pipeline__release(struct cs_etm_merge *merge)
 	const union perf_event *event = shared->sideband.next;
 	int err;
 
+	err = cs_etm_counting__before(&pipeline->counting, event, shared->sideband.next_time);
+	if (err)
+		return err;
+
 	shared->clock.now = shared->sideband.next_time;
 	err = cs_etm_sideband__deliver(&shared->sideband);
 	cs_etm_history__deliver(&shared->history, event);
@@ -83,6 +87,8 @@ static int pipeline__run(struct cs_etm_pipeline *pipeline, u64 horizon)
 {
 	int err = pipeline->started ? 0 : cs_etm_sampling__start(&pipeline->sampling);
 
+	if (!err && !pipeline->started)
+		err = cs_etm_counting__start(&pipeline->counting, &pipeline->sampling);
 	pipeline->started = true;
 	return err ?: cs_etm_merge__run(&pipeline->merge, horizon, pipeline->intake.ended);
 }
@@ -167,6 +173,7 @@ static int pipeline__drain(struct cs_etm_pipeline *pipeline, bool complete)
 	intake->cut = pipeline->shared.sideband.session->data->cut;
 	intake->ended = CS_ETM_JOIN_NO_BUFFER | (complete ? CS_ETM_JOIN_NO_RECORDS : 0);
 	err = err ?: cs_etm_intake__collect(intake) ?: pipeline__run(pipeline, UINT64_MAX);
+	err = err ?: cs_etm_counting__finish(&pipeline->counting, pipeline->bytes);
 	/* perf would call these collisions, but the summary says what they are. */
 	evlist__stats(pipeline->shared.sideband.session->evlist)->total_aux_collision = 0;
 	if (!err && !session_done())
@@ -267,6 +274,7 @@ void cs_etm_pipeline__exit(struct cs_etm_pipeline *pipeline)
 		cs_etm_stream__exit(&supply->streams[i]);
 	zfree(&supply->streams);
 	auxtrace_heap__free(&supply->heap);
+	cs_etm_counting__exit(&pipeline->counting);
 	cs_etm_sampling__exit(&pipeline->sampling);
 	cs_etm_intake__exit(&pipeline->intake);
 	cs_etm_horizon__exit(&pipeline->horizon);

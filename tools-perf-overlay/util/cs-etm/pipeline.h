@@ -3,6 +3,7 @@
 #ifndef __PERF_CS_ETM_PIPELINE_H
 #define __PERF_CS_ETM_PIPELINE_H
 
+#include "counting.h"
 #include "input/horizon.h"
 #include "merge.h"
 #include "sampling.h"
@@ -28,6 +29,7 @@ struct cs_etm_input {
  * @horizon: tells how far a pipe can be decoded
  * @merge: puts the trace and the other records in order
  * @sampling: makes the samples
+ * @counting: counts instead, if the tool can do with that
  * @bytes: of trace in all buffers
  * @is_pipe: the input may go on for ever, so there is no waiting for its end
  * @started: decoding has begun
@@ -41,6 +43,7 @@ struct cs_etm_pipeline {
 	struct cs_etm_horizon horizon;
 	struct cs_etm_merge merge;
 	struct cs_etm_sampling sampling;
+	struct cs_etm_counting counting;
 	u64 bytes;
 	bool is_pipe;
 	bool started;

@@ -9,6 +9,7 @@
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
+#include "util/profile/profile.h"
 #include "util/sample.h"
 #include "util/session.h"
 
@@ -39,6 +40,9 @@ int cs_etm_sampling__init(struct cs_etm_sampling *sampling, struct cs_etm_shared
 
 	if (opts->add_last_branch)
 		branches = opts->last_branch_sz + LATE_BRANCHES;
+
+	if (opts->profile)
+		opts->profile->accepted = true;
 
 	sampling->shared = shared;
 	sampling->supply = supply;
@@ -216,6 +220,8 @@ static const char *sampling__why_none(const struct cs_etm_sampling *sampling)
 		return "the trace is shorter than the period: try --itrace=i100i";
 	if (insns)
 		return "the trace has no events of the kinds that --itrace asks for";
+	if (opts->profile && opts->profile->pids)
+		return "no trace of the --pid that was given could be decoded";
 	if (losses[CS_ETM_LOSS_NO_CODE])
 		return "none of the traced code could be read";
 	if (losses[CS_ETM_LOSS_NO_SOURCE])
@@ -231,6 +237,11 @@ void cs_etm_sampling__explain(const struct cs_etm_sampling *sampling, const char
 {
 	const struct itrace_synth_opts *opts = sampling->shared->opts;
 	bool wanted = false;
+
+	if (opts->profile) {
+		opts->profile->why_empty = no_trace ?: sampling__why_none(sampling);
+		return;
+	}
 
 	for (int kind = 0; kind < CS_ETM_NR_SYNTH_KINDS; kind++)
 		wanted |= cs_etm_synth__wants(&sampling->synth, kind);

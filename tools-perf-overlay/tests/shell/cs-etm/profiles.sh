@@ -1,0 +1,117 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# cs-etm: profiles and reports have exact counts
+
+here=$(dirname "$0")
+# shellcheck source=../lib/cs_etm_scenario.sh
+. "$here/../lib/cs_etm_scenario.sh"
+
+sim_setup
+
+# convert FORMAT [ARG...]: to the standard output, and through a pipe if need be.
+convert()
+{
+	if sim_is_pipe; then
+		perf data convert -i - --to-"$1" - "${@:2}" < <(cat perf.data)
+	else
+		perf data convert --to-"$1" - "${@:2}"
+	fi
+}
+
+# The instructions of each function, as lines of "function instructions".
+self_costs()
+(
+	set -o pipefail
+	convert callgrind "$@" | awk '
+	/^fn=/ { name = substr($0, 4) }
+	/^0x/ && !call { cost[name] += $3 }
+	{ call = /^calls=/ }
+	END { for (name in cost) print name, cost[name] }' | sort
+)
+
+# Lines of "caller callee calls instructions".
+call_costs()
+(
+	set -o pipefail
+	convert callgrind "$@" | awk '
+	/^fn=/ { name = substr($0, 4) }
+	/^cfn=/ { pair = name " " substr($0, 5) }
+	/^calls=/ { calls[pair] += substr($1, 7); getline; cost[pair] += $3 }
+	END { for (pair in calls) print pair, calls[pair], cost[pair] }' | sort
+)
+
+# Each instruction of the only program, and each branch within it, as often as it ran.
+counted()
+(
+	set -o pipefail
+	convert llvm --dso prog0 "$@" | awk -F '[->:]+' '
+	function number(text,    i, value) {
+		for (i = 1; i <= length(text); i++)
+			value = 16 * value + index("0123456789abcdef", substr(text, i, 1)) - 1
+		return 4194304 + value
+	}
+	/->/ { if (length($1) < 6) printf "%x %x %d\n", number($1), number($2), $3; next }
+	NF == 3 { for (at = number($1); at <= number($2); at += 4) ran[at] += $3 }
+	END { for (at in ran) printf "%x %d\n", at, ran[at] }' | sort
+)
+
+exact_profile()
+{
+	awk -v inside='^4.....$' '
+	NR == FNR { if ($2 ~ inside) ran[$2]++; next }
+	$4 ~ /^(call|return|jmp|jcc)$/ && $2 ~ inside && $3 ~ inside { ran[$2 " " $3]++ }
+	END { for (key in ran) print key, ran[key] }' executed.{instructions,branches} | sort > wanted
+	same wanted counted 2> /dev/null
+}
+
+exact_functions()
+{
+	sort executed.profile > wanted
+	same wanted self_costs 2> /dev/null
+}
+
+# The period of each line of the report, and what it is of.
+periods()
+(
+	set -o pipefail
+	perf report --stdio "$@" 2> /dev/null | awk '
+	/^# Samples:/ { event = $NF; gsub(/\047|:.*/, "", event) }
+	!/^#/ && NF { $1 = $1; print event, $0 }' | sort
+)
+
+# The log judges the threads and CPUs. Single samples, which -n asks for, judge the rest.
+exact_report()
+{
+	local fields=period,pid,cpu,dso,symoff
+
+	awk '{ ran[$1 " " $3]++ } END { for (key in ran) print key, ran[key] }' \
+		executed.instructions | sort > wanted
+	periods -F period,pid,cpu > report || return
+	awk '/^instructions/ { ran[$3 + 0 " " $4 + 0] += $2 }
+	     END { for (key in ran) print key, ran[key] }' report | sort > threads
+	same wanted cat threads || return
+
+	periods --itrace=i1ib -F $fields,sample | sed 's/ [0-9]*$//' > singles
+	same singles periods --itrace=i1ib -F $fields
+}
+
+exact()
+{
+	exact_functions && exact_report
+}
+
+scenario_each scenario_check "$here"/profiles/*.scn
+
+sim_options="no-rough syscalls=0" sim_each_random exact_profile <<'END'
+irq=50 return-stack sync-period=100
+cpus=0-3 threads=3 slice=100 records=20 etrs=2 pipe
+trace=all irq=100 cycles=4
+strobe threads=2 slice=300
+damage=500 slice=100
+END
+
+sim_options=profile sim_each_random exact <<'END'
+cpus=0-2 processes=3 threads=2 slice=200 irq=100
+cpus=0-1 processes=2 slice=200 irq=100 trace=all system-wide records=10 pipe
+END
+sim_exit

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+
+#include "counting.h"
+#include "options.h"
+#include "output/export.h"
+#include "util/auxtrace.h"
+#include "util/debug.h"
+#include "util/event.h"
+#include "util/profile/profile.h"
+#include "util/symbol_conf.h"
+
+static int counting__start_counters(struct cs_etm_counting *counting)
+{
+	struct cs_etm_stream *streams = counting->sampling->supply->streams;
+	const struct cs_etm_shared *shared = counting->sampling->shared;
+	struct cs_etm_costs *costs = shared->opts->profile->wants_calls ? &counting->costs : NULL;
+
+	if (shared->opts->range_num && shared->clock.mode < CS_ETM_CLOCK_PERF) {
+		pr_err("CS ETM: --time needs timestamps in the kernel's time, and this trace has none\n");
+		return -EINVAL;
+	}
+
+	counting->counters = calloc(shared->topology->nr_units, sizeof(*counting->counters));
+	if (!counting->counters || cs_etm_tally__init(&counting->ranges) ||
+	    (costs && cs_etm_costs__init(costs)))
+		return -ENOMEM;
+
+	for (int i = 0; i < shared->topology->nr_units; i++) {
+		cs_etm_counter__init(&counting->counters[i], &streams[i].memory, shared->opts,
+				     &counting->ranges, costs);
+		streams[i].player.consumer = &counting->counters[i].consumer;
+	}
+	return 0;
+}
+
+/* Stacks, times and cycles belong to single samples, and so does a period that the user chose. */
+static bool synth__can_sum(const struct cs_etm_synth *synth)
+{
+	const struct itrace_synth_opts *opts = synth->opts;
+
+	if (opts->callchain || opts->last_branch || opts->thread_stack ||
+	    cs_etm_options__add_stacks(opts) || opts->cycles || opts->calls || opts->returns ||
+	    opts->initial_skip || opts->range_num)
+		return false;
+	return opts->instructions ? !opts->set || synth->period_insns == 1 : opts->branches;
+}
+
+static int counting__start_summers(struct cs_etm_counting *counting)
+{
+	struct cs_etm_sampling *sampling = counting->sampling;
+	int nr_units = sampling->shared->topology->nr_units;
+
+	if (cs_etm_sums__init(&counting->sums, &sampling->synth))
+		return -ENOMEM;
+	counting->summers = calloc(nr_units, sizeof(*counting->summers));
+	if (!counting->summers)
+		return -ENOMEM;
+
+	sampling->synth.period_insns = 0;
+	for (int i = 0; i < nr_units; i++) {
+		cs_etm_summer__init(&counting->summers[i], &sampling->flows[i], &counting->sums);
+		sampling->supply->streams[i].player.consumer = &counting->summers[i].consumer;
+	}
+	return 0;
+}
+
+int cs_etm_counting__start(struct cs_etm_counting *counting, struct cs_etm_sampling *sampling)
+{
+	const struct itrace_synth_opts *opts = sampling->shared->opts;
+
+	counting->sampling = sampling;
+	if (opts->profile)
+		return counting__start_counters(counting);
+	return opts->only_sums && synth__can_sum(&sampling->synth) ?
+	       counting__start_summers(counting) : 0;
+}
+
+/* A unit that makes no samples falls behind. Count all that it ran before @time. */
+static int counting__catch_up(struct cs_etm_counting *counting, u64 time)
+{
+	const struct cs_etm_sampling *sampling = counting->sampling;
+	int err = 0;
+
+	if (!time || sampling->shared->clock.mode != CS_ETM_CLOCK_SIDEBAND)
+		return 0;
+	for (int i = 0; !err && i < sampling->shared->topology->nr_units; i++)
+		err = cs_etm_stream__catch_up(&sampling->supply->streams[i], time - 1);
+	return err;
+}
+
+int cs_etm_counting__before(struct cs_etm_counting *counting, const union perf_event *event,
+			    u64 time)
+{
+	pid_t pid = 0, tid = -1;
+
+	if (!counting->summers)
+		return 0;
+
+	switch (event->header.type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		pid = event->mmap.pid ?: -1U;
+		break;
+	case PERF_RECORD_COMM:
+		pid = event->header.misc & PERF_RECORD_MISC_COMM_EXEC ? event->comm.pid : 0;
+		tid = event->comm.tid;
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		tid = event->fork.tid;
+		break;
+	case PERF_RECORD_NAMESPACES:
+		tid = event->namespaces.tid;
+		break;
+	case PERF_RECORD_KSYMBOL:
+	case PERF_RECORD_BPF_EVENT:
+		pid = -1;
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		return symbol_conf.enable_latency ? counting__catch_up(counting, time) : 0;
+	default:
+		return 0;
+	}
+	return counting__catch_up(counting, time) ?: cs_etm_sums__flush(&counting->sums, pid, tid);
+}
+
+static int counting__export(struct cs_etm_counting *counting, u64 bytes)
+{
+	struct cs_etm_shared *shared = counting->sampling->shared;
+	struct trace_profile *profile = shared->opts->profile;
+	int err = 0;
+
+	profile->trace_bytes = bytes;
+	for (int kind = 0; kind < CS_ETM_NR_LOSSES; kind++) {
+		profile->nr_losses += shared->losses.counts[kind];
+		profile->lost_bytes += shared->losses.bytes[kind];
+	}
+
+	for (int i = 0; !err && i < shared->topology->nr_units; i++)
+		err = cs_etm_counter__finish(&counting->counters[i]);
+	if (!err && profile->wants_calls)
+		err = cs_etm_costs__finish(&counting->costs);
+	return err ?: cs_etm_export(profile, &shared->images, &counting->ranges,
+				    profile->wants_calls ? &counting->costs.tally : NULL);
+}
+
+int cs_etm_counting__finish(struct cs_etm_counting *counting, u64 bytes)
+{
+	if (counting->summers)
+		return cs_etm_sums__flush(&counting->sums, -1, -1);
+	return counting->counters ? counting__export(counting, bytes) : 0;
+}
+
+void cs_etm_counting__exit(struct cs_etm_counting *counting)
+{
+	zfree(&counting->counters);
+	cs_etm_tally__exit(&counting->ranges);
+	cs_etm_costs__exit(&counting->costs);
+	zfree(&counting->summers);
+	cs_etm_sums__exit(&counting->sums);
+}

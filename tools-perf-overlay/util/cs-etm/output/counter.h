@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A consumer that makes no samples. It counts each range once, under its
+ * location and that of whatever ran next. That gives the count of every
+ * instruction and of every branch, taken or not.
+ */
+#ifndef __PERF_CS_ETM_COUNTER_H
+#define __PERF_CS_ETM_COUNTER_H
+
+#include "consumer.h"
+#include "costs.h"
+#include "location.h"
+
+struct itrace_synth_opts;
+
+/**
+ * struct cs_etm_counter - one trace unit's
+ * @consumer: its callbacks
+ * @memory: has the code
+ * @opts: say which processes and times are wanted
+ * @ranges: takes the counts, and may be shared with other units
+ * @costs: is told of the calls, or NULL
+ * @last: the range that waits to learn what comes next, unless its size is zero
+ * @last_location: where that is
+ * @last_place: who ran it
+ */
+struct cs_etm_counter {
+	struct cs_etm_consumer consumer;
+	struct cs_etm_memory *memory;
+	const struct itrace_synth_opts *opts;
+	struct cs_etm_tally *ranges;
+	struct cs_etm_costs *costs;
+	struct cs_etm_range last;
+	u64 last_location;
+	struct cs_etm_place last_place;
+};
+
+void cs_etm_counter__init(struct cs_etm_counter *counter, struct cs_etm_memory *memory,
+			  const struct itrace_synth_opts *opts, struct cs_etm_tally *ranges,
+			  struct cs_etm_costs *costs);
+
+/* There is no more trace. Returns 0 or -ENOMEM. */
+int cs_etm_counter__finish(struct cs_etm_counter *counter);
+
+#endif /* __PERF_CS_ETM_COUNTER_H */

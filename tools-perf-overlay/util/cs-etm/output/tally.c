@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+
+#include "tally.h"
+
+#define FIRST_BITS	6
+/* A collision costs a mispredicted branch, so a table is kept sparse while that is cheap. */
+#define SPARSE_SLOTS	(1 << 18)
+
+static int tally__alloc(struct cs_etm_tally *tally, unsigned int bits)
+{
+	struct cs_etm_count *slots = calloc((size_t)1 << bits, sizeof(*slots));
+
+	*tally = (struct cs_etm_tally){
+		.slots = slots,
+		.nr_slots = slots ? (size_t)1 << bits : 0,
+		.shift = 64 - bits,
+	};
+	return slots ? 0 : -ENOMEM;
+}
+
+int cs_etm_tally__init(struct cs_etm_tally *tally)
+{
+	return tally__alloc(tally, FIRST_BITS);
+}
+
+void cs_etm_tally__exit(struct cs_etm_tally *tally)
+{
+	zfree(&tally->slots);
+	tally->nr_slots = 0;
+	tally->nr = 0;
+}
+
+static int tally__grow(struct cs_etm_tally *tally)
+{
+	struct cs_etm_tally larger;
+
+	if (tally__alloc(&larger, 64 - tally->shift + 1))
+		return -ENOMEM;
+
+	cs_etm_tally__for_each(tally, slot)
+		*cs_etm_tally__slot(&larger, slot->from, slot->to, slot->shape) = *slot;
+	larger.nr = tally->nr;
+	free(tally->slots);
+	*tally = larger;
+	return 0;
+}
+
+int cs_etm_tally__insert(struct cs_etm_tally *tally, u64 from, u64 to, u32 shape, u64 count)
+{
+	if (!count)
+		return 0;
+	if (tally->nr >= tally->nr_slots / (tally->nr_slots < SPARSE_SLOTS ? 4 : 2) &&
+	    tally__grow(tally))
+		return -ENOMEM;
+
+	*cs_etm_tally__slot(tally, from, to, shape) = (struct cs_etm_count){ from, to, count, shape };
+	tally->nr++;
+	return 0;
+}

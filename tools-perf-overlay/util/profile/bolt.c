@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The pre-aggregated profile that perf2bolt reads with --pa. Zero is outside the binary. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "formats.h"
+
+enum record {
+	/* A branch was taken. */
+	RECORD_BRANCH,
+	/* Execution went straight from one address to the other. */
+	RECORD_FALL,
+	/* The same after a return. BOLT then counts the edge from the call to what follows it. */
+	RECORD_RESUME,
+	NR_RECORDS,
+};
+
+static void lists__add(struct profile_pairs *lists, const struct profile_output *out,
+		       const struct profile_block *block)
+{
+	u64 start = profile_output__vaddr(out, block->start);
+	u64 target = profile_output__vaddr(out, block->target);
+	u64 last = profile_output__last_vaddr(out, block);
+
+	/* BOLT counts the edges within a range, so one that is not taken must be inside. */
+	if (start && last)
+		profile_pairs__add(&lists[RECORD_FALL], start,
+				   block->exit == PROFILE_EXIT_FALL && target ? target : last,
+				   block->count);
+	if ((last || target) && profile_block__branches(block))
+		profile_pairs__add(&lists[RECORD_BRANCH], last, target, block->count);
+	if (target && block->exit == PROFILE_EXIT_RETURN)
+		profile_pairs__add(&lists[RECORD_RESUME], target, target, block->count);
+}
+
+int profile_output__bolt(const struct profile_output *out)
+{
+	struct profile_pairs lists[NR_RECORDS] = { { .nr = 0 } };
+	int err = 0;
+
+	for (size_t i = 0; i < out->profile->nr_blocks; i++)
+		lists__add(lists, out, &out->profile->blocks[i]);
+
+	for (int i = 0; i < NR_RECORDS; i++) {
+		err = err ?: profile_pairs__sort(&lists[i]);
+		/* A branch also has a count of mispredictions, which trace does not show. */
+		profile_pairs__for_each(&lists[i], pair)
+			fprintf(out->file, "%c %" PRIx64 " %" PRIx64 " %" PRIu64 "%s\n", "BFf"[i],
+				pair->from, pair->to, pair->count, i == RECORD_BRANCH ? " 0" : "");
+		free(lists[i].pairs);
+	}
+	return err;
+}

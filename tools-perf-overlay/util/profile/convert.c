@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/bitmap.h>
+#include <linux/err.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "choice.h"
+#include "convert.h"
+#include "file.h"
+#include "formats.h"
+#include "perf.h"
+#include "util/auxtrace.h"
+#include "util/build-id.h"
+#include "util/data-convert.h"
+#include "util/data.h"
+#include "util/debug.h"
+#include "util/event.h"
+#include "util/header.h"
+#include "util/intlist.h"
+#include "util/session.h"
+#include "util/symbol.h"
+#include "util/time-utils.h"
+#include "util/tool.h"
+
+static int (* const writers[PROFILE_NR_FORMATS])(const struct profile_output *out) = {
+	[PROFILE_FORMAT_LLVM]		= profile_output__llvm,
+	[PROFILE_FORMAT_BOLT]		= profile_output__bolt,
+	[PROFILE_FORMAT_AUTOFDO]	= profile_output__autofdo,
+	[PROFILE_FORMAT_CALLGRIND]	= profile_output__callgrind,
+#ifdef HAVE_LIBDW_SUPPORT
+	[PROFILE_FORMAT_LCOV]		= profile_output__lcov,
+#endif
+};
+
+struct conversion {
+	const struct profile_request *request;
+	struct perf_tool tool;
+	struct perf_session *session;
+	struct itrace_synth_opts itrace;
+	struct trace_profile profile;
+	struct profile_file files[PROFILE_NR_FORMATS];
+	DECLARE_BITMAP(cpus, MAX_NR_CPUS);
+};
+
+#define conversion__for_each_file(conv, file) \
+	for (struct profile_file *file = (conv)->files; file < (conv)->files + PROFILE_NR_FORMATS; \
+	     file++) \
+		if (file->path)
+
+int profile_request__nr_outputs(const struct profile_request *request)
+{
+	int nr = 0;
+
+	for (int i = 0; i < PROFILE_NR_FORMATS; i++)
+		nr += !!request->paths[i];
+	return nr;
+}
+
+static int process_auxtrace_info(const struct perf_tool *tool, struct perf_session *session,
+				 union perf_event *event)
+{
+	int err = perf_event__process_auxtrace_info(tool, session, event);
+
+	if (err || session->itrace_synth_opts->profile->accepted)
+		return err;
+	pr_err("Profiles cannot be made from this kind of trace, only from CoreSight's.\n");
+	return -EOPNOTSUPP;
+}
+
+static void tool__init(struct perf_tool *tool)
+{
+	perf_tool__init(tool, /*ordered_events=*/true);
+	tool->mmap		= perf_event__process_mmap;
+	tool->mmap2		= perf_event__process_mmap2;
+	tool->comm		= perf_event__process_comm;
+	tool->namespaces	= perf_event__process_namespaces;
+	tool->exit		= perf_event__process_exit;
+	tool->fork		= perf_event__process_fork;
+	tool->attr		= perf_event__process_attr;
+	tool->event_update	= perf_event__process_event_update;
+	tool->feature		= perf_event__process_feature;
+	tool->build_id		= perf_event__process_build_id;
+	tool->id_index		= perf_event__process_id_index;
+	tool->auxtrace_info	= process_auxtrace_info;
+	tool->auxtrace		= perf_event__process_auxtrace;
+#ifdef HAVE_LIBTRACEEVENT
+	tool->tracing_data	= perf_event__process_tracing_data;
+#endif
+	tool->ordering_requires_timestamps = true;
+}
+
+static int conversion__check_files(struct conversion *conv, bool force)
+{
+	int err = 0;
+
+	for (int i = 0; !err && i < PROFILE_NR_FORMATS; i++) {
+		struct profile_file *file = &conv->files[i];
+
+		file->path = conv->request->paths[i];
+		if (!file->path)
+			continue;
+		if (!writers[i]) {
+			pr_err("--to-lcov needs a perf that was built with libdw.\n");
+			return -EOPNOTSUPP;
+		}
+		err = profile_file__check(file, perf_data__fd(conv->session->data), force);
+	}
+	return err;
+}
+
+static int conversion__set_filters(struct conversion *conv, const char *time)
+{
+	const struct profile_request *request = conv->request;
+	int size;
+
+	if (request->pids) {
+		conv->profile.pids = intlist__new(request->pids);
+		if (!conv->profile.pids) {
+			pr_err("--pid takes process IDs with commas between them, not '%s'.\n",
+			       request->pids);
+			return -EINVAL;
+		}
+	}
+	if (request->cpus) {
+		if (perf_session__cpu_bitmap(conv->session, request->cpus, conv->cpus))
+			return -EINVAL;
+		conv->itrace.cpu_bitmap = conv->cpus;
+	}
+	return time ? perf_time__parse_for_ranges(time, conv->session, &conv->itrace.ptime_range,
+						  &size, &conv->itrace.range_num) : 0;
+}
+
+static int conversion__count(struct conversion *conv)
+{
+	struct trace_profile *profile = &conv->profile;
+	struct perf_session *session = conv->session;
+	int err;
+
+	profile->wants_calls = conv->request->paths[PROFILE_FORMAT_CALLGRIND];
+	conv->itrace.set = true;
+	conv->itrace.profile = profile;
+	session->itrace_synth_opts = &conv->itrace;
+
+	perf_session__catch_interrupts(session);
+	err = perf_session__process_events(session);
+	if (err || session_done()) {
+		pr_err("No profile was written: %s.\n",
+		       err ? "the recording could not be read" : "interrupted");
+		return -EIO;
+	}
+	if (!profile->insns) {
+		pr_err("The profile is empty: %s.\n",
+		       profile->why_empty ?: "the recording has no trace: record with -e cs_etm//");
+		return -ENODATA;
+	}
+	trace_profile__sort(profile);
+	return 0;
+}
+
+static int conversion__write(struct conversion *conv, struct profile_output *out)
+{
+	int err = 0;
+
+	conversion__for_each_file(conv, file) {
+		out->file = open_memstream(&file->text, &file->size);
+		if (!out->file)
+			return -ENOMEM;
+		err = writers[file - conv->files](out) ?: ferror(out->file) ? -ENOMEM : 0;
+		if (fclose(out->file) || err)
+			return err ?: -ENOMEM;
+	}
+	/* No file gets its name until all are written. */
+	conversion__for_each_file(conv, file)
+		err = err ?: profile_file__write(file);
+	conversion__for_each_file(conv, file)
+		err = err ?: profile_file__commit(file);
+	return err;
+}
+
+static void conversion__summarize(struct conversion *conv, const struct profile_binary *binary)
+{
+	const struct trace_profile *profile = &conv->profile;
+
+	fprintf(stderr, "[ perf data convert: Counted %" PRIu64 " instructions in %.3f MB of trace ]\n",
+		profile->insns, profile->trace_bytes / 1024.0 / 1024.0);
+	if (profile->nr_losses)
+		fprintf(stderr,
+			"[ perf data convert: Trace was lost or not decoded in %" PRIu64
+			" places, at least %" PRIu64 " bytes ]\n",
+			profile->nr_losses, profile->lost_bytes);
+	else
+		fprintf(stderr, "[ perf data convert: No trace was lost ]\n");
+
+	conversion__for_each_file(conv, file)
+		fprintf(stderr, "[ perf data convert: Wrote %" PRIu64 " instructions of %s to '%s' ]\n",
+			binary ? binary->insns : profile->insns, binary ? binary->name : "all binaries",
+			file->path);
+	if (!binary)
+		trace_profile__list(profile);
+}
+
+static int conversion__output(struct conversion *conv)
+{
+	const struct profile_request *request = conv->request;
+	bool needs_layout = profile_request__nr_outputs(request) > conv->profile.wants_calls;
+	struct profile_layout layout = { .nr_segments = 0 };
+	struct profile_output out = { .profile = &conv->profile, .layout = &layout };
+	int err = 0;
+
+	if (needs_layout || request->dso) {
+		out.binary = trace_profile__choose(&conv->profile, request->dso);
+		if (!out.binary)
+			return -EINVAL;
+	}
+	if (needs_layout)
+		err = profile_layout__init(&layout, out.binary);
+	err = err ?: conversion__write(conv, &out);
+	if (!err)
+		conversion__summarize(conv, out.binary);
+	profile_layout__exit(&layout);
+	return err;
+}
+
+int profile_request__convert(const struct profile_request *request, const char *input,
+			     const struct perf_data_convert_opts *opts)
+{
+	struct perf_data data = { .mode = PERF_DATA_MODE_READ, .path = input, .force = opts->force };
+	struct conversion conv = { .request = request };
+	int err;
+
+	if (opts->all || opts->tod) {
+		pr_err("--all and --tod do not apply to profiles.\n");
+		return -EINVAL;
+	}
+
+	tool__init(&conv.tool);
+	conv.session = perf_session__new(&data, &conv.tool);
+	if (IS_ERR(conv.session))
+		return PTR_ERR(conv.session);
+
+	/* Any earlier, this would hide the recording's kcore, which has the code as it was patched. */
+	symbol_conf.vmlinux_name = request->vmlinux;
+	symbol_conf.try_vmlinux_path = !request->vmlinux;
+	err = zstd_init(&conv.session->zstd_data, 0) ?:
+	      symbol__init(perf_session__env(conv.session)) ?:
+	      conversion__check_files(&conv, opts->force) ?:
+	      conversion__set_filters(&conv, opts->time_str) ?:
+	      conversion__count(&conv) ?: conversion__output(&conv);
+	if (err == -ENOMEM)
+		pr_err("Not enough memory for the profile.\n");
+
+	conversion__for_each_file(&conv, file)
+		profile_file__exit(file);
+	zstd_fini(&conv.session->zstd_data);
+	perf_session__delete(conv.session);
+	intlist__delete(conv.profile.pids);
+	trace_profile__exit(&conv.profile);
+	free(conv.itrace.ptime_range);
+	return err;
+}

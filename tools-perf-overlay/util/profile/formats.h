@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The formats in which a sorted profile can be written. */
+#ifndef __PERF_PROFILE_FORMATS_H
+#define __PERF_PROFILE_FORMATS_H
+
+#include <stdio.h>
+
+#include "layout.h"
+#include "pairs.h"
+
+/* @layout is that of @binary. Only callgrind does without, and takes a NULL @binary for all. */
+struct profile_output {
+	const struct trace_profile *profile;
+	const struct profile_binary *binary;
+	const struct profile_layout *layout;
+	FILE *file;
+};
+
+/* These return 0 or an error, whose cause has been printed unless it is -ENOMEM. */
+int profile_output__llvm(const struct profile_output *out);
+int profile_output__autofdo(const struct profile_output *out);
+int profile_output__bolt(const struct profile_output *out);
+int profile_output__callgrind(const struct profile_output *out);
+int profile_output__lcov(const struct profile_output *out);
+
+/* Where @addr was linked, or zero if it is not in the binary that is being written. */
+static inline u64 profile_output__vaddr(const struct profile_output *out, struct profile_addr addr)
+{
+	u64 vaddr;
+
+	if (addr.binary != out->binary || !profile_layout__to_vaddr(out->layout, addr.addr, &vaddr))
+		return 0;
+	return vaddr;
+}
+
+/* The same for the last instruction of @block. */
+static inline u64 profile_output__last_vaddr(const struct profile_output *out,
+					     const struct profile_block *block)
+{
+	return profile_output__vaddr(out, (struct profile_addr){ block->start.binary, block->last });
+}
+
+/* Write @name and end the line. A control character would break that, so it becomes \xNN. */
+static inline void profile__put_name(FILE *file, const char *name)
+{
+	for (; *name; name++) {
+		if ((u8)*name < ' ')
+			fprintf(file, "\\x%02x", *name);
+		else
+			fputc(*name, file);
+	}
+	fputc('\n', file);
+}
+
+#endif /* __PERF_PROFILE_FORMATS_H */

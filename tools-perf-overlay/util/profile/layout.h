@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Converts between a profile's addresses and those that the linker gave the code. */
+#ifndef __PERF_PROFILE_LAYOUT_H
+#define __PERF_PROFILE_LAYOUT_H
+
+#include "profile.h"
+
+/* The code that was linked at @vaddr is at @addr in the profile. */
+struct profile_segment {
+	u64 vaddr;
+	u64 addr;
+	u64 size;
+};
+
+/**
+ * struct profile_layout - that of one binary
+ * @vmlinux: the path of the kernel's image, or NULL for user code
+ * @first_vaddr: where the first loaded segment was linked
+ * @text_vaddr: where the first executable one was
+ * @segments: the executable ones
+ * @nr_segments: how many those are
+ * @max_segments: the room in @segments
+ */
+struct profile_layout {
+	const char *vmlinux;
+	u64 first_vaddr;
+	u64 text_vaddr;
+	struct profile_segment *segments;
+	size_t nr_segments;
+	size_t max_segments;
+};
+
+/* Returns 0, or an error whose cause has been printed. It needs its exit call either way. */
+int profile_layout__init(struct profile_layout *layout, const struct profile_binary *binary);
+void profile_layout__exit(struct profile_layout *layout);
+
+/* These two are false for an address that is in no executable segment. */
+bool profile_layout__to_vaddr(const struct profile_layout *layout, u64 addr, u64 *vaddr);
+bool profile_layout__from_vaddr(const struct profile_layout *layout, u64 vaddr, u64 *addr);
+
+#endif /* __PERF_PROFILE_LAYOUT_H */

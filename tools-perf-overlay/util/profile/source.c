@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <limits.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+
+#include "pairs.h"
+#include "source.h"
+#include "util/dso.h"
+#include "util/dwarf-aux.h"
+#include "util/map.h"
+#include "util/strlist.h"
+#include "util/util.h"
+
+/**
+ * struct profile_source - one binary's
+ * @dso: owns the debug information
+ * @units: its compilation units
+ * @nr_units: how many those are
+ * @max_units: the room in @units
+ * @starts: from the start of each range of code to the index of its unit
+ * @paths: the source files that have been asked for
+ * @last_file: libdw's name for the latest of them
+ * @last_path: its path
+ */
+struct profile_source {
+	struct dso *dso;
+	Dwarf_Die **units;
+	size_t nr_units;
+	size_t max_units;
+	struct profile_pairs starts;
+	struct strlist *paths;
+	const char *last_file;
+	const char *last_path;
+};
+
+static int source__read(struct profile_source *source)
+{
+	Dwfl *dwfl = dso__libdw_dwfl(source->dso);
+	Dwarf_Addr bias, base, low, high;
+	Dwarf_Die *unit = NULL;
+
+	while (dwfl && (unit = dwfl_nextcu(dwfl, unit, &bias))) {
+		if (realloc_array_as_needed(source->units, source->max_units, source->nr_units,
+					    NULL))
+			return -ENOMEM;
+		for (ptrdiff_t next = 0; (next = dwarf_ranges(unit, next, &base, &low, &high)) > 0;) {
+			if (low < high)
+				profile_pairs__add(&source->starts, low, source->nr_units, 0);
+		}
+		source->units[source->nr_units++] = unit;
+	}
+	return profile_pairs__sort(&source->starts);
+}
+
+struct profile_source *profile_source__new(const struct profile_binary *binary,
+					   const char *vmlinux)
+{
+	struct profile_source *source = zalloc(sizeof(*source));
+	struct dso *dso = map__dso(binary->map);
+
+	if (!source)
+		return NULL;
+
+	/* This is how a separate file of debug information is found. */
+	map__load(binary->map);
+	if (!vmlinux && binary->is_kernel && !dso__is_kcore(dso))
+		vmlinux = dso__long_name(dso);
+	source->dso = dso__new(vmlinux ?: (dso__kernel(dso) ? NULL : dso__symsrc_filename(dso)) ?: "");
+	source->paths = strlist__new(NULL, NULL);
+	if (source->dso && source->paths && !source__read(source))
+		return source;
+
+	profile_source__delete(source);
+	return NULL;
+}
+
+void profile_source__delete(struct profile_source *source)
+{
+	if (!source)
+		return;
+	dso__put(source->dso);
+	strlist__delete(source->paths);
+	free(source->units);
+	free(source->starts.pairs);
+	free(source);
+}
+
+Dwarf_Die *profile_source__unit(const struct profile_source *source, size_t index)
+{
+	return index < source->nr_units ? source->units[index] : NULL;
+}
+
+const char *profile_source__path(struct profile_source *source, Dwarf_Die *unit, const char *file)
+{
+	const char *directory;
+	struct str_node *node;
+	char path[PATH_MAX];
+
+	if (file == source->last_file)
+		return source->last_path;
+
+	directory = file[0] == '/' ? NULL : cu_get_comp_dir(unit);
+	scnprintf(path, sizeof(path), "%s%s%s", directory ?: "", directory ? "/" : "", file);
+	node = strlist__find(source->paths, path);
+	if (!node && !strlist__add(source->paths, path))
+		node = strlist__find(source->paths, path);
+
+	source->last_file = file;
+	source->last_path = node ? node->s : NULL;
+	return source->last_path;
+}
+
+const char *profile_source__find(struct profile_source *source, u64 vaddr, int *line)
+{
+	size_t after = profile_pairs__seek(&source->starts, vaddr + 1);
+	Dwarf_Die *unit = after ? source->units[source->starts.pairs[after - 1].to] : NULL;
+	Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, vaddr) : NULL;
+	const char *file = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
+
+	*line = 0;
+	return file && !dwarf_lineno(row, line) ? profile_source__path(source, unit, file) : NULL;
+}
