@@ -78,7 +78,7 @@ config_arm64()
 {
 	config_cross arm64 arm64 aarch64-linux-gnu
 	config_minimal
-	PERF_ARGS+=(NO_LIBPYTHON=1 NO_CAPSTONE=1)
+	PERF_ARGS+=(NO_LIBPYTHON=1)
 	# Without Python there is no -fPIC, and gcc inlines functions that a CoreSight test looks for.
 	PERF_ARGS+=(CFLAGS_context_switch_loop.o=-fno-inline)
 	PERF_CFLAGS+=(-g1)

@@ -137,6 +137,36 @@ windows()
 		done
 }
 
+# witnessed LOG NAME [SCRIPT_OPTION...]: the trace has just what the witness logged,
+# from one of maze's hints to the other.
+witnessed()
+{
+	instructions "${@:2}" | awk -v first="$(head -n 1 "$1")" -v n="$(wc -l <"$1")" \
+		'$1 == first { on = 1 } on && n-- > 0' >"$2.ips"
+	expect "the kernel's instructions" "$(grep -c ^ffff "$1")" -gt 10000
+	same "kernel trace" "$1" "$2.ips"
+}
+
+# count_runs RAN DECODED: fail unless each unbroken run of DECODED is in RAN, in order.
+count_runs()
+{
+	awk -f "$TOP/selftests/board/runs-in-order.awk" "$@"
+}
+
+# runs NAME [SCRIPT_OPTION...]: the instructions, with an empty line at each gap.
+runs()
+{
+	decode "$1" --itrace=i1ib -F event,flags,ip "${@:2}" |
+		awk '/instructions/ { print $NF } /tr strt/ { print "" }'
+}
+
+# errors NAME [SCRIPT_OPTION...]: how many errors the decoder reports.
+errors()
+{
+	decode "$1" --itrace=e "${@:2}" >"$1.error-events"
+	grep -c 'trace error' "$1.error-events" || true
+}
+
 # once TEXT FILE
 once()
 {

@@ -11,6 +11,7 @@
 /* The trace unit's and TRBE's system registers, of the calling CPU. */
 u64 board_sysreg_read(u32 encoding);
 void board_sysreg_write(u64 value, u32 encoding);
+u64 board_trbe_flags(u64 flags);
 int board_trbe_request_irq(irq_handler_t handler, void __percpu *dev);
 
 /* The ETR's memory-mapped registers, as the members of struct csdev_access. */

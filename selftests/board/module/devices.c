@@ -5,6 +5,7 @@
  */
 #include <linux/dma-mapping.h>
 #include <linux/module.h>
+#include <linux/perf_event.h>
 #include <linux/platform_device.h>
 #include <linux/property.h>
 
@@ -14,7 +15,17 @@ static bool ete = true;
 module_param(ete, bool, 0444);
 MODULE_PARM_DESC(ete, "ETE with TRBE, or else ETMv4.2 with no trace filter controls");
 
+static bool lossless;
+module_param(lossless, bool, 0444);
+MODULE_PARM_DESC(lossless, "A full TRBE holds trace back, so it is not reported as a loss");
+
 static struct platform_device *etr_device;
+
+u64 board_trbe_flags(u64 flags)
+{
+	return lossless ? flags & ~PERF_AUX_FLAG_COLLISION : flags;
+}
+EXPORT_SYMBOL_GPL(board_trbe_flags);
 
 struct coresight_platform_data *board_platform_data(struct device *dev)
 {

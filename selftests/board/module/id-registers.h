@@ -17,8 +17,8 @@
 #define BOARD_TRCIDR3		0x00300004
 /* 4 pairs of address comparators, 2 pairs of resource selectors */
 #define BOARD_TRCIDR4		0x00010004
-/* One counter, 7-bit trace IDs */
-#define BOARD_TRCIDR5		0x10070000
+/* Two counters, 7-bit trace IDs */
+#define BOARD_TRCIDR5		0x20070000
 
 /* ID_AA64DFR0_EL1: a trace unit with system registers; in ETE, TRFCR and TRBE too */
 #define BOARD_DFR0		0x000000000010

@@ -19,6 +19,7 @@ static inline int board_trbe_request(unsigned int irq, irq_handler_t handler, co
 
 #define platform_get_irq_affinity	board_trbe_get_irq
 #define request_percpu_irq_affinity	board_trbe_request
+#define perf_aux_output_flag(to, flags)	perf_aux_output_flag(to, board_trbe_flags(flags))
 #define irq_is_percpu(...)		true
 #define free_percpu_irq(...)		do { } while (0)
 #define enable_percpu_irq(...)		do { } while (0)

@@ -9,10 +9,7 @@
 #include "coresight-etm4x.h"
 #include "id-registers.h"
 
-/*
- * A plugin cannot raise an interrupt, so TRBE's is polled. The plugin holds
- * trace back until the driver has restarted the buffer.
- */
+/* A plugin cannot raise an interrupt, so TRBE's is polled. */
 #define IRQ_POLL_NS		(2 * NSEC_PER_MSEC)
 
 /* The fields of a system register's encoding */
@@ -43,7 +40,7 @@ int board_trbe_request_irq(irq_handler_t handler, void __percpu *dev)
 }
 EXPORT_SYMBOL_GPL(board_trbe_request_irq);
 
-/* What was held back may fill the buffer again at once. */
+/* What a lossless TRBE held back may fill the buffer again at once. */
 static void deliver_trbe_irq(struct board_cpu *regs)
 {
 	guard(irqsave)();

@@ -21,6 +21,7 @@ static const char * const register_names[GUEST_NR_REGISTERS] = {
 	[GUEST_PC] = "pc",
 	[GUEST_X0] = "x0",
 	[GUEST_X1] = "x1",
+	[GUEST_FP] = "x29",
 	[GUEST_CONTEXTIDR] = "CONTEXTIDR_EL1",
 	[GUEST_ELR] = "ELR_EL1",
 	[GUEST_ESR] = "ESR_EL1",
@@ -29,7 +30,7 @@ static const char * const register_names[GUEST_NR_REGISTERS] = {
 };
 
 static __thread struct qemu_plugin_register *handles[GUEST_NR_REGISTERS];
-static __thread struct qemu_array *register_bytes;
+static __thread struct qemu_array *bytes;
 
 static uint8_t *ram;
 static uint64_t ram_size;
@@ -41,6 +42,18 @@ void guest__fatal(const char *why)
 {
 	fprintf(stderr, "board plugin: %s\n", why);
 	_exit(EXIT_FAILURE);
+}
+
+FILE *guest__open_log(int argc, char **argv)
+{
+	FILE *file;
+
+	if (argc != 1 || strncmp(argv[0], "log=", 4))
+		guest__fatal("a witness needs log=FILE");
+	file = fopen(argv[0] + 4, "w");
+	if (!file)
+		guest__fatal("a witness cannot write its log");
+	return file;
 }
 
 void guest__init_cpu(uint64_t plugin_id, unsigned int cpu)
@@ -57,7 +70,7 @@ void guest__init_cpu(uint64_t plugin_id, unsigned int cpu)
 			guest__fatal("this QEMU does not offer a register that is needed");
 		handles[reg] = info[i].handle;
 	}
-	register_bytes = g_byte_array_new();
+	bytes = g_byte_array_new();
 }
 
 uint64_t guest__register(enum guest_register reg)
@@ -65,13 +78,21 @@ uint64_t guest__register(enum guest_register reg)
 	uint64_t wide;
 	uint32_t narrow;
 
-	register_bytes->len = 0;
-	if (qemu_plugin_read_register(handles[reg], register_bytes) == sizeof(wide)) {
-		memcpy(&wide, register_bytes->data, sizeof(wide));
+	bytes->len = 0;
+	if (qemu_plugin_read_register(handles[reg], bytes) == sizeof(wide)) {
+		memcpy(&wide, bytes->data, sizeof(wide));
 		return wide;
 	}
-	memcpy(&narrow, register_bytes->data, sizeof(narrow));
+	memcpy(&narrow, bytes->data, sizeof(narrow));
 	return narrow;
+}
+
+bool guest__read(uint64_t addr, void *to, size_t len)
+{
+	if (!qemu_plugin_read_memory_vaddr(addr, bytes, len))
+		return false;
+	memcpy(to, bytes->data, len);
+	return true;
 }
 
 /* The interface has no call that writes memory, but QEMU's mapping of it has a name. */

@@ -3,7 +3,10 @@
 #ifndef BOARD_GUEST_H
 #define BOARD_GUEST_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdnoreturn.h>
 
 #define GUEST_PAGE_SIZE		4096
@@ -14,6 +17,7 @@ enum guest_register {
 	GUEST_PC,
 	GUEST_X0,
 	GUEST_X1,
+	GUEST_FP,
 	GUEST_CONTEXTIDR,
 	GUEST_ELR,
 	GUEST_ESR,
@@ -32,6 +36,8 @@ void guest__init_cpu(uint64_t plugin_id, unsigned int cpu);
 /* GUEST_PC is right only at the start of a block. */
 uint64_t guest__register(enum guest_register reg);
 
+/* Read as the running code would. It fails if the page is not present. */
+bool guest__read(uint64_t addr, void *to, size_t len);
 void *guest__physical(uint64_t addr, uint64_t size);
 /* The page at a kernel virtual address. */
 void *guest__kernel_page(uint64_t addr);
@@ -40,6 +46,8 @@ void *guest__kernel_page(uint64_t addr);
 void guest__calibrate_counter(uint64_t counter, uint64_t frequency);
 uint64_t guest__counter(void);
 
+/* Create the file that a witness's one argument, log=FILE, names. */
+FILE *guest__open_log(int argc, char **argv);
 /* The board cannot go on. */
 noreturn void guest__fatal(const char *why);
 

@@ -5,6 +5,7 @@
  * how much of it ran and whether an exception followed.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "guest.h"
 #include "qemu.h"
@@ -29,13 +30,18 @@ struct inline_state {
 struct cpu {
 	struct trace_unit unit;
 	struct inline_state *state;
-	uint64_t vectors;
 	const struct block *running;	/* NULL at an exception level that is not traced */
 	uint64_t running_pc;
 };
 
 static struct qemu_plugin_scoreboard *scoreboard;
 static struct cpu cpus[BOARD_MAX_CPUS];
+
+/* A wild branch can leave a misaligned address, but A64 trace has no room for the low bits. */
+static uint64_t traced_address(enum guest_register reg)
+{
+	return guest__register(reg) & ~(uint64_t)(A64_SIZE - 1);
+}
 
 static enum etm_exception exception_type(uint64_t vector)
 {
@@ -87,8 +93,10 @@ static unsigned int count_retired(const struct cpu *cpu, uint64_t next)
 
 static void finish_block(struct cpu *cpu, uint64_t pc)
 {
-	bool exception = pc - cpu->vectors < GUEST_VECTORS_SIZE && !(pc % GUEST_VECTOR_SIZE);
-	uint64_t next = exception ? guest__register(GUEST_ELR) : pc;
+	/* With KPTI, user code runs with other vectors than the kernel does. */
+	bool exception = guest__el(pc) && !(pc % GUEST_VECTOR_SIZE) &&
+			 pc - guest__register(GUEST_VBAR) < GUEST_VECTORS_SIZE;
+	uint64_t next = exception ? traced_address(GUEST_ELR) : pc;
 
 	trace_unit__retire(&cpu->unit, cpu->running_pc, cpu->running->insns,
 			   count_retired(cpu, next), next);
@@ -102,13 +110,12 @@ static void answer_doorbell(struct cpu *cpu, unsigned int index)
 
 	guest__calibrate_counter(guest__register(GUEST_X1), regs->cntfrq);
 	cpu->state = qemu_plugin_scoreboard_find(scoreboard, index);
-	cpu->vectors = guest__register(GUEST_VBAR);
 	trace_unit__program(&cpu->unit, regs);
 }
 
 static void start_block(unsigned int index, void *arg)
 {
-	uint64_t pc = guest__register(GUEST_PC);
+	uint64_t pc = traced_address(GUEST_PC);
 	unsigned int el = guest__el(pc);
 	const struct block *block = arg;
 	struct cpu *cpu = &cpus[index];
@@ -160,6 +167,7 @@ static void translate_block(uint64_t id, struct qemu_plugin_tb *tb)
 
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
 {
+	stream_is_lossless = argc == 1 && !strcmp(argv[0], "lossless=on");
 	scoreboard = qemu_plugin_scoreboard_new(sizeof(struct inline_state));
 	qemu_plugin_register_vcpu_init_cb(id, guest__init_cpu);
 	qemu_plugin_register_vcpu_tb_trans_cb(id, translate_block);

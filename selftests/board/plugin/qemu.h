@@ -6,6 +6,7 @@
 #ifndef BOARD_QEMU_H
 #define BOARD_QEMU_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -67,6 +68,7 @@ void *qemu_plugin_scoreboard_find(struct qemu_plugin_scoreboard *scoreboard, uns
 
 struct qemu_array *qemu_plugin_get_registers(void);
 int qemu_plugin_read_register(struct qemu_plugin_register *handle, struct qemu_array *append_to);
+bool qemu_plugin_read_memory_vaddr(uint64_t addr, struct qemu_array *to, size_t len);
 struct qemu_array *g_byte_array_new(void);
 
 #endif /* BOARD_QEMU_H */

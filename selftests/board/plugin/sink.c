@@ -61,7 +61,7 @@ static void trbe_write(struct sink *sink, uint8_t byte)
 	uint64_t offset = regs->trbptr % GUEST_PAGE_SIZE;
 
 	if (!sink__room(sink))
-		guest__fatal("a packet passed TRBE's limit");
+		return;
 	if (!sink->page || !offset)
 		sink->page = guest__kernel_page(regs->trbptr);
 	sink->page[offset] = byte;

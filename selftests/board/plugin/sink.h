@@ -22,7 +22,7 @@ struct sink {
 void sink__program(struct sink *sink, struct board_cpu *regs);
 /* How much can be written now. The ETR laps its buffer, so has no limit. */
 uint64_t sink__room(const struct sink *sink);
-/* For struct etm_sink. */
+/* For struct etm_sink. What has no room is lost. */
 void sink__write(void *sink, const uint8_t *bytes, size_t len);
 /* Pad TRBE's buffer to its limit, which stops it and raises its interrupt. */
 void sink__fill(struct sink *sink);

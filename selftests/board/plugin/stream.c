@@ -9,6 +9,8 @@
 #define ELEMENT_ROOM	128
 #define CYCLES_UNKNOWN	UINT32_MAX
 
+bool stream_is_lossless;
+
 void stream__start(struct stream *stream, const struct board_cpu *regs)
 {
 	uint64_t configr = regs->trc[TRCCONFIGR];
@@ -110,8 +112,21 @@ static bool try_encode(struct stream *stream, const struct element *element)
 	return true;
 }
 
+static void encode_or_lose(struct stream *stream, const struct element *element)
+{
+	if (sink__room(&stream->sink))
+		encode(stream, element);
+	/* The sink drops this too, so none of it reaches the next buffer. */
+	if (!sink__room(&stream->sink))
+		finish(stream);
+}
+
 void stream__add(struct stream *stream, struct element *element)
 {
+	if (!stream_is_lossless) {
+		encode_or_lose(stream, element);
+		return;
+	}
 	if (!stream->queue_len && try_encode(stream, element))
 		return;
 

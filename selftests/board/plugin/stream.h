@@ -2,9 +2,9 @@
 /*
  * Trace elements to packets in a sink, with sync points.
  *
- * TRBE's interrupt comes later on the board than on hardware. So that nothing
- * is lost meanwhile, a full buffer ends on a packet boundary, elements wait in
- * a queue, and the next buffer begins with a sync point.
+ * A full TRBE cuts a packet, and trace is lost until the driver restarts it.
+ * For tests that need every byte, a lossless one ends on a packet boundary, and
+ * elements wait in a queue. The next buffer always begins with a sync point.
  */
 #ifndef BOARD_STREAM_H
 #define BOARD_STREAM_H
@@ -40,6 +40,8 @@ struct stream {
 	struct element *queue;
 	size_t queue_len, queue_size;
 };
+
+extern bool stream_is_lossless;
 
 void stream__start(struct stream *stream, const struct board_cpu *regs);
 void stream__add(struct stream *stream, struct element *element);

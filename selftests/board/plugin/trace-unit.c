@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "guest.h"
+#include "resources.h"
 #include "trace-unit.h"
 
 /* Hardware, too, drops timestamp requests that come faster than it can serve them. */
@@ -9,11 +10,12 @@ static void enable(struct trace_unit *unit)
 {
 	const __u64 *trc = unit->regs->trc;
 
-	unit->has_filters = trc[TRCVIIECTLR] || trc[TRCVISSCTLR];
+	unit->strobes = (uint8_t)trc[TRCVICTLR] != EVENT_ALWAYS;
+	unit->has_filters = unit->strobes || trc[TRCVIIECTLR] || trc[TRCVISSCTLR];
 	unit->traces_waits = trc[TRCIDR2] & TRCIDR2_WFXMODE;
 
 	/* The driver's only timestamp event is the counter running out. */
-	unit->timestamp_period = trc[TRCTSCTLR] ? trc[TRCCNTRLDVR0] : UINT64_MAX;
+	unit->timestamp_period = trc[TRCTSCTLR] ? trc[TRCCNTRLDVR(0)] : UINT64_MAX;
 	if (unit->timestamp_period < MIN_TIMESTAMP_PERIOD)
 		unit->timestamp_period = MIN_TIMESTAMP_PERIOD;
 	stream__start(&unit->stream, unit->regs);
@@ -54,7 +56,7 @@ static bool passes_filters(const struct trace_unit *unit, uint64_t addr)
 
 	if (!unit->has_filters)
 		return true;
-	if (!(trc[TRCVICTLR] & TRCVICTLR_SSSTATUS))
+	if (!(trc[TRCVICTLR] & TRCVICTLR_SSSTATUS) || !resources__event(trc, trc[TRCVICTLR]))
 		return false;
 
 	for (int i = 0; i < NR_ADDRESS_COMPARATORS; i += 2) {
@@ -132,6 +134,8 @@ void trace_unit__retire(struct trace_unit *unit, uint64_t pc, const struct a64_i
 	for (unsigned int i = 0; i < nr; i++, pc += A64_SIZE) {
 		enum a64_kind kind = insns[i].kind;
 
+		for (int cycle = 0; unit->strobes && cycle < insns[i].cycles; cycle++)
+			resources__tick(unit->regs->trc);
 		if ((!unit->has_filters || filter_instruction(unit, pc)) && !unit->active)
 			activate(unit, pc);
 		if (!unit->active)

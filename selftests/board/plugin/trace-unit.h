@@ -10,6 +10,7 @@ struct trace_unit {
 	struct stream stream;
 	bool enabled;
 	unsigned int traced_els;	/* a bit for each */
+	bool strobes;			/* the counters turn trace on and off */
 	bool has_filters;
 	bool traces_waits;
 	uint64_t timestamp_period;	/* in cycles */

@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "guest.h"
 #include "qemu.h"
@@ -74,12 +73,7 @@ static void translate_block(uint64_t id, struct qemu_plugin_tb *tb)
 
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
 {
-	if (argc != 1 || strncmp(argv[0], "log=", 4))
-		guest__fatal("the witness needs log=FILE");
-	log_file = fopen(argv[0] + 4, "w");
-	if (!log_file)
-		guest__fatal("the witness cannot write its log");
-
+	log_file = guest__open_log(argc, argv);
 	qemu_plugin_register_vcpu_init_cb(id, guest__init_cpu);
 	qemu_plugin_register_vcpu_tb_trans_cb(id, translate_block);
 	return 0;

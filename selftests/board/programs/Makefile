@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-# The programs that the board's tests trace. scripts/board-build sets CC, O and LINUX.
-# All have fixed addresses, so that they can be compared with a run under qemu-user.
+# The programs that the board's tests trace. scripts/board-build sets CC, CXX, O and LINUX.
+# Most have fixed addresses, so that they can be compared with a run under qemu-user.
 
 CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Werror -fno-omit-frame-pointer -Wl,--build-id
 CFLAGS += -idirafter $(LINUX)/include/linux
@@ -9,11 +9,20 @@ CFLAGS += -fno-ipa-cp -fno-ipa-sra -fno-ipa-icf -fno-partial-inlining
 DEPS := $(wildcard *.h) Makefile
 
 # With no libc, every instruction that they run is the same there.
-BARE := $(addprefix $(O)/,asker divider maze)
+BARE := $(addprefix $(O)/,asker divider maze watch-stacks)
 HOSTED := $(addprefix $(O)/,herd jit loader service)
 LIBRARIES := $(addprefix $(O)/,library-O1.so library-O2.so)
 
 all: $(BARE) $(HOSTED) $(LIBRARIES)
+
+# These are linked as users' programs are: position-independent, and bound lazily.
+all: $(O)/leaper $(O)/thrower
+
+$(O)/leaper: leaper.c $(DEPS)
+	$(CC) $(CFLAGS) -Wno-unused-parameter -pthread -o $@ $<
+
+$(O)/thrower: thrower.cpp $(DEPS)
+	$(CXX) -O2 -g -Wall -Wextra -Werror -o $@ $<
 
 $(BARE): $(O)/%: %.c $(DEPS)
 	$(CC) $(CFLAGS) -ffreestanding -fno-stack-protector -nostdlib -static -no-pie -o $@ $<

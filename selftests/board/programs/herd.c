@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * herd together|in-turn: three threads take different walks, moving to the next
- * CPU as they go. Each prints its number and thread ID, and they start when a
- * line is read. herd N takes thread N's walk alone.
+ * herd together|in-turn|relay: three threads take different walks, moving to the
+ * next CPU as they go. Each prints its number and thread ID, and they start when
+ * a line is read. In a relay, each hands over to the next thread at every move.
+ * herd N takes thread N's walk alone.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -21,6 +22,7 @@
 #define ROUNDS		300
 
 static sem_t starts[THREADS];
+static bool relay;
 
 static void roam(unsigned long number)
 {
@@ -33,7 +35,11 @@ static void roam(unsigned long number)
 		CPU_SET((number + move) % get_nprocs_conf(), &cpus);
 		/* This fails for a CPU that is offline, and the thread stays put. */
 		sched_setaffinity(0, sizeof(cpus), &cpus);
+		if (relay && move)
+			sem_wait(&starts[number - 1]);
 		keep(walk(&state, ROUNDS));
+		if (relay)
+			sem_post(&starts[number % THREADS]);
 	}
 }
 
@@ -67,11 +73,13 @@ int main(int argc, char **argv)
 	}
 	getchar();
 
+	relay = !strcmp(argv[1], "relay");
 	together = !strcmp(argv[1], "together");
 	for (int i = 0; together && i < THREADS; i++)
 		sem_post(&starts[i]);
 	for (int i = 0; i < THREADS; i++) {
-		sem_post(&starts[i]);
+		if (!relay || !i)
+			sem_post(&starts[i]);
 		pthread_join(threads[i], NULL);
 	}
 	return EXIT_SUCCESS;

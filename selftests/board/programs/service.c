@@ -74,12 +74,11 @@ static noinline void handle_request(bool index_is_stale)
 	keep(checksum);
 }
 
-/* Not through the vDSO, so that decoding needs no copy of it. */
 static noinline double now(void)
 {
 	struct timespec time;
 
-	syscall(SYS_clock_gettime, CLOCK_MONOTONIC_RAW, &time);
+	clock_gettime(CLOCK_MONOTONIC_RAW, &time);
 	return time.tv_sec + time.tv_nsec / 1e9;
 }
 

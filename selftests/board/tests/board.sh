@@ -36,7 +36,7 @@ check "runs in any directory, with the command's output and status" runs_anywher
 check "times out" exits 124 "timed out after 1 s" --timeout 1 'sleep 100'
 check "refuses a bad option" exits 125 "--cpus takes a number" --cpus 17 true
 
-on_board <<'END'
+on_board --lossless <<'END'
 pin 1
 record trbe -e cs_etm//u -m,128K -- maze 10000
 record etr -e cs_etm/@tmc_etr0/u -- maze 10000
@@ -60,10 +60,12 @@ executed "$PROGRAMS/maze" 2000 >short.ran
 executed -dfilter "$(readelf -sW "$PROGRAMS/maze" | awk '$8 == "walk_tree" { print "0x" $2 "+" $3 }')" \
 	"$PROGRAMS/maze" 2000 >filter.ran
 
+# The driver sets TRBE's limit at half of the buffer.
 fills_its_buffer()
 {
-	expect "the number of fills" \
-		"$("$PERF" script -i trbe.data -D --no-itrace | grep -c 'PERF_RECORD_AUX .*\[C')" -ge 1
+	decode trbe -D --no-itrace >trbe.dump
+	expect "the records that start there" \
+		"$(grep -c 'PERF_RECORD_AUX offset: 0x10000 ' trbe.dump)" -ge 1
 }
 
 # Stock perf sometimes drops what is in the last frame of an AUX record.
@@ -75,24 +77,15 @@ decodes_nearly_as()
 	expect "the instructions dropped" "$(grep -c '^<' "$2.diff")" -lt 500
 }
 
-# The witness logged from one of maze's hints to the other, interrupts included.
-kernel_matches()
-{
-	instructions kernel | awk -v first="$(head -n 1 kernel.ran)" -v n="$(wc -l <kernel.ran)" \
-		'$1 == first { on = 1 } on && n-- > 0' >kernel.ips
-	expect "the kernel's instructions" "$(grep -c ^ffff kernel.ran)" -gt 10000
-	same "kernel trace" kernel.ran kernel.ips
-}
-
 check "TRBE fills its buffer" fills_its_buffer
 for judge in stock ours; do
 	[ $judge = stock ] && with=(stock) || with=()
-	check "TRBE loses nothing ($judge)" "${with[@]}" decodes_as long.ran trbe
+	check "a lossless TRBE loses nothing ($judge)" "${with[@]}" decodes_as long.ran trbe
 	for name in retstack broadcast cycacc; do
 		check "$name ($judge)" "${with[@]}" decodes_as short.ran $name
 	done
 	check "address filter ($judge)" "${with[@]}" decodes_as filter.ran filter
-	check "kernel ($judge)" "${with[@]}" kernel_matches
+	check "kernel ($judge)" "${with[@]}" witnessed kernel.ran kernel
 done
 check "ETR (stock)" stock decodes_nearly_as long.ran etr
 check "ETR (ours)" decodes_as long.ran etr

@@ -43,8 +43,7 @@ kernel()
 		awk '/=> .* vectors\+0x400/ { before = last; last = NR } END { print before }')
 	disassemble kernel -k kernel.data/kcore_dir/kcore --start-sample="$first" \
 		--stop-sample=$((first + 30))
-	expect "the number of runs" \
-		"$(awk -f "$TOP/selftests/board/runs-in-order.awk" kernel.ran kernel.ips 2>&1)" = 1
+	expect "the number of runs" "$(count_runs kernel.ran kernel.ips 2>&1)" = 1
 }
 
 check "user code" user

@@ -6,7 +6,7 @@
 # shellcheck source=selftests/board/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-on_board --cpus 2 <<'END'
+on_board --cpus 2 --lossless <<'END'
 # fly NAME TRIGGER OPTION...
 fly()
 {

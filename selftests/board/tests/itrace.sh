@@ -7,7 +7,7 @@
 
 LAPS=200000
 
-on_board --cpus 1 <<END
+on_board --cpus 1 --lossless <<END
 record cycles -e cs_etm/cycacc/u -- divider $LAPS
 record clock -e cs_etm//u -e cpu-clock/period=1000000/u -- maze 30000
 record switch -e cs_etm// -e sched:sched_switch --filter 'prev_state == 1' --kcore -- \

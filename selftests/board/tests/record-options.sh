@@ -16,6 +16,12 @@ record thread-no-time -e cs_etm//u --per-thread --no-timestamp -- maze 700
 record kernel -e cs_etm//k -Se -m,32K -- maze 1
 record kernel-thread -e cs_etm// --per-thread -Se -m,32K -- maze 1
 record with-clock -e cs_etm//u -e cpu-clock/period=200000/u -- maze 7000
+for cpu in n2:0x410fd493 x2r2p0:0x412fd480 x2r2p1:0x412fd481 n1:0x413fd0c1; do
+	PERF_CPUID=${cpu#*:} record "${cpu%:*}" -e cs_etm//u -Se -m,32K -- maze 1
+done
+export PERF_CPUID=0x410fd493
+record n2-etr -e cs_etm/@tmc_etr0/u -Se -m,32K -- maze 1
+record n2-full -e cs_etm//u -m,32K -- maze 1
 END
 
 executed "$PROGRAMS/maze" 700 >maze.ips
@@ -86,6 +92,13 @@ second_event_is_sampled()
 	expect "the number of buffers" "$(windows with-clock | wc -l)" -gt 0
 }
 
+warns_of_erratum()
+{
+	expect "the recordings that warn" "$(grep -l 'TRBE erratum' ./*.log | xargs)" = \
+		"./n2.log ./x2r2p0.log"
+}
+
+check "-S warns where TRBE has the fill-mode erratum" warns_of_erratum
 check "--per-thread records time" per_thread_has_time
 check "timestamp= and --no-timestamp are respected" user_chooses
 check "kernel trace asks for text_poke and ksymbol events" follows_kernel_code

@@ -12,7 +12,7 @@ CUT=4500
 # 7000 rounds wrap the buffer, and 700 do not.
 PHASES='7000 700 7000 700 0'
 
-on_board --cpus 3 <<END
+on_board --cpus 3 --lossless <<END
 for sink in trbe etr; do
 	event=cs_etm//u
 	[ \$sink = trbe ] || event=cs_etm/@tmc_etr0/u
@@ -29,7 +29,7 @@ pin 1
 record etr-lapped -e cs_etm/@tmc_etr0,branch_broadcast,cycacc,cc_threshold=4/u -m,32K -Se -- maze 60000
 END
 for sink in trbe etr; do
-	[ $sink = trbe ] && option=() || option=(--no-trbe)
+	[ $sink = trbe ] && option=(--lossless) || option=(--no-trbe)
 	on_board "${option[@]}" --witness $sink-kernel.ran \
 		<<<"record_paused $sink-kernel '4000 0' -e cs_etm// -m,32K -S --kcore"
 done
@@ -75,8 +75,7 @@ several()
 	local phase=0 head=0 size offset
 
 	instructions "$1" >"$1.ips" 2>"$1.errors"
-	# TRBE flags each wrap as a collision, which perf counts for every tracer.
-	! grep -v '^$\|^Warning:$\|detected collision' "$1.errors" || fail "perf script was not quiet"
+	! grep . "$1.errors" || fail "perf script was not quiet"
 	split_phases "$1.ips"
 	windows "$1" >"$1.windows"
 	expect "the number of snapshots" "$(wc -l <"$1.windows")" = 4
@@ -125,7 +124,7 @@ kernel()
 
 	decode "$name" --itrace=i1ib -F event,flags,ip,sym >"$name.script"
 	awk '/instructions/ { print $(NF - 1) } /tr strt/ { print "" }' "$name.script" >"$name.runs"
-	runs=$(awk -f "$TOP/selftests/board/runs-in-order.awk" "$name.ran" "$name.runs")
+	runs=$(count_runs "$name.ran" "$name.runs")
 	records=$("$PERF" report -f -D -i "$name.data" 2>/dev/null | grep -ac 'Trace data')
 	expect "the number of runs" "$runs" -le $(($2 * records))
 

@@ -10,8 +10,8 @@ struct machine;
 
 /*
  * The wrong code would decode to branches that never ran, so a file for another
- * architecture or with another build ID is no better than none. The user is
- * told once for each file, with what to do.
+ * architecture or with another build ID is no better than none, and nor is a
+ * module's. The user is told once for each file, with what to do.
  */
 bool cs_etm_binary__usable(struct dso *dso, struct machine *machine);
 

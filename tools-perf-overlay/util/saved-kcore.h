@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The copy of /proc/kcore that was made for a recording. The kernel relocates
+ * and patches its code, so only that copy has the instructions that ran, even
+ * where symbols and debug information come from vmlinux and the modules' files.
+ */
+#ifndef __PERF_SAVED_KCORE_H
+#define __PERF_SAVED_KCORE_H
+
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct build_id;
+struct dso;
+struct machine;
+
+/* @dir holds what kcore_copy() wrote. Nothing happens if it does not. */
+void machine__open_saved_kcore(struct machine *machine, const char *dir);
+void machine__close_saved_kcore(struct machine *machine);
+/* The kallsyms file beside the copy, or NULL if there is no copy. */
+const char *machine__saved_kallsyms(const struct machine *machine);
+
+/* Whether reads of @dso's data go to the copy first. */
+bool dso__uses_saved_kcore(const struct dso *dso, const struct machine *machine);
+/* Whether the copy has code of @dso. */
+bool dso__in_saved_kcore(struct dso *dso, struct machine *machine);
+/*
+ * @data is for @size bytes at @offset in @dso. Overwrite those that the copy
+ * has, and return whether there were any.
+ */
+bool dso__read_saved_kcore(struct dso *dso, struct machine *machine, u64 offset, char *data,
+			   size_t size);
+
+/*
+ * Copy the running kernel's code into the build-id cache. The copy is filed
+ * under @id, a hash of it, since two recordings of one kernel can differ.
+ */
+int saved_kcore__add_to_cache(struct build_id *id);
+void machine__open_cached_kcore(struct machine *machine, const struct build_id *id);
+
+#endif /* __PERF_SAVED_KCORE_H */
