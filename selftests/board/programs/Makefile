@@ -10,10 +10,10 @@ DEPS := $(wildcard *.h) Makefile
 
 # With no libc, every instruction that they run is the same there.
 BARE := $(addprefix $(O)/,asker divider maze watch-stacks)
-HOSTED := $(addprefix $(O)/,herd jit loader service)
+HOSTED := $(addprefix $(O)/,crasher herd jit loader service)
 LIBRARIES := $(addprefix $(O)/,library-O1.so library-O2.so)
 
-all: $(BARE) $(HOSTED) $(LIBRARIES)
+all: $(O)/actor $(BARE) $(HOSTED) $(LIBRARIES)
 
 # These are linked as users' programs are: position-independent, and bound lazily.
 all: $(O)/leaper $(O)/thrower
@@ -32,3 +32,7 @@ $(HOSTED): $(O)/%: %.c $(DEPS)
 
 $(LIBRARIES): $(O)/library%.so: library.c $(DEPS)
 	$(CC) $(CFLAGS) $* -fPIC -shared -nostdlib -Wl,-Ttext-segment=0x10000000 -o $@ $<
+
+# Triggers must find a function wherever it is loaded, so this one alone has no fixed address.
+$(O)/actor: actor.c $(DEPS)
+	$(CC) $(CFLAGS) -D_GNU_SOURCE -pthread -fPIE -pie -Wl,-z,now -o $@ $<
