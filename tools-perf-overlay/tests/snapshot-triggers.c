@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The parts of perf record's snapshot triggers that need no tracer.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <internal/lib.h>
+#include <linux/kernel.h>
+#include <linux/time64.h>
+#include <subcmd/parse-options.h>
+
+#include "tests.h"
+#include "util/debug.h"
+#include "util/event.h"
+#include "util/evlist.h"
+#include "util/mmap.h"
+#include "util/snapshot/calls.h"
+#include "util/snapshot/fate.h"
+#include "util/snapshot/name.h"
+#include "util/snapshot/options.h"
+#include "util/snapshot/peek.h"
+
+static int test__times(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	static const struct {
+		const char *str;
+		u64 ns;
+	} rows[] = {
+		{ "7ns", 7 }, { "250us", 250000 }, { "5ms", 5000000 }, { "1.5ms", 1500000 },
+		{ ".25s", 250000000 }, { "60s", 60000000000ULL },
+		/* These are refused. */
+		{ "", 0 }, { "5", 0 }, { "ms", 0 }, { "0ms", 0 }, { "-5ms", 0 }, { "5 ms", 0 },
+		{ "5m", 0 }, { "1.2.3s", 0 }, { "0.1ns", 0 }, { "99999999999999999999s", 0 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct snapshot_opts opts = {};
+		const struct option opt = { .value = &opts };
+		int err = snapshot_opts__parse_slower(&opt, rows[i].str, 0);
+
+		pr_debug("'%s'\n", rows[i].str);
+		TEST_ASSERT_VAL("wrong verdict", !err == !!rows[i].ns);
+		TEST_ASSERT_VAL("wrong time", opts.slower == rows[i].ns);
+	}
+	return TEST_OK;
+}
+
+static int test__names(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	enum likeness { SAME, NEAR, FAR };
+	static const struct {
+		const char *wanted;
+		const char *name;
+		enum likeness likeness;
+	} rows[] = {
+		{ "serve", "serve", SAME },
+		{ "db::get", "db::get(int)", SAME },
+		{ "db::get(int)", "db::get(int)", SAME },
+		{ "db::get", "db::get(void (*)(int)) const", SAME },
+		{ "(anonymous namespace)::f", "(anonymous namespace)::f(int)", SAME },
+		{ "db::operator()", "db::operator()(int)", SAME },
+		{ "db::get(long)", "db::get(int)", NEAR },
+		{ "db::get", "db::get(int) [clone .cold]", NEAR },
+		{ "get", "db::get(int)", NEAR },
+		{ "lokup", "cache::lookup(int)", NEAR },
+		{ "serve", "serve.constprop.0", NEAR },
+		{ "handel_request", "handle_request", NEAR },
+		{ "Request", "handle_request", NEAR },
+		{ "handle_request", "handle", FAR },
+		{ "int", "db::get(int)", FAR },
+		{ "f", "g", FAR },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		int distance = snapshot_name__distance(rows[i].wanted, rows[i].name);
+		enum likeness likeness = distance == SNAPSHOT_NAME_FAR ? FAR : NEAR;
+
+		pr_debug("'%s' and '%s'\n", rows[i].wanted, rows[i].name);
+		TEST_ASSERT_EQUAL("wrong likeness", distance ? likeness : SAME, rows[i].likeness);
+	}
+	TEST_ASSERT_VAL("a typo is not suggested first",
+			snapshot_name__distance("serve", "serv") <
+			snapshot_name__distance("serve", "observer"));
+	return TEST_OK;
+}
+
+/* An entry, or a return that must find the entry at @start, or none if that is 0. */
+struct step {
+	enum { END, ENTER, LEAVE, EXIT, GAP } what;
+	u32 tid;
+	u64 sp;
+	u64 start;
+};
+
+/* Each step happens at a time that is its place in the list, counted from 1. */
+static bool times_calls(bool return_pops, const struct step *steps)
+{
+	struct snapshot_calls *calls = snapshot_calls__new(return_pops);
+	bool ok = calls;
+
+	for (const struct step *step = steps; ok && step->what; step++) {
+		u64 ip, start = 0;
+
+		if (step->what == ENTER)
+			ok = !snapshot_calls__enter(calls, step->tid, step->sp, 0x400,
+						    step - steps + 1);
+		else if (step->what == EXIT)
+			snapshot_calls__forget_thread(calls, step->tid);
+		else if (step->what == GAP)
+			snapshot_calls__forget_all(calls);
+		else if (snapshot_calls__leave(calls, step->tid, step->sp, &ip, &start))
+			ok = start == step->start && ip == 0x400;
+		else
+			ok = !step->start;
+	}
+	snapshot_calls__delete(calls);
+	return ok;
+}
+
+#define IN(tid, sp)		{ ENTER, tid, sp, 0 }
+#define OUT(tid, sp, start)	{ LEAVE, tid, sp, start }
+#define CHECK_CALLS(name, return_pops, ...) \
+	TEST_ASSERT_VAL(name, times_calls(return_pops, (struct step[]){ __VA_ARGS__, {} }))
+
+static int test__calls(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	CHECK_CALLS("recursion", false,
+		    IN(1, 96), IN(1, 64), OUT(1, 64, 2), OUT(1, 96, 1));
+	CHECK_CALLS("two processes with the same stack", false,
+		    IN(1, 96), IN(2, 96), OUT(1, 96, 1), OUT(2, 96, 2));
+	CHECK_CALLS("too deep for a return probe", false,
+		    IN(1, 96), IN(1, 64), IN(1, 32), OUT(1, 96, 1));
+	CHECK_CALLS("longjmp", false,
+		    IN(1, 96), IN(1, 96), OUT(1, 96, 2),
+		    IN(1, 96), OUT(1, 96, 4));
+	CHECK_CALLS("a tail call of itself", false,
+		    IN(1, 96), IN(1, 96), OUT(1, 96, 2), OUT(1, 96, 1),
+		    OUT(1, 96, 0));
+	CHECK_CALLS("no entry", false, IN(1, 96), OUT(1, 64, 0), OUT(1, 96, 1));
+	CHECK_CALLS("exit", false,
+		    IN(1, 96), IN(2, 96), { .what = EXIT, .tid = 1 }, OUT(1, 96, 0), OUT(2, 96, 2));
+	CHECK_CALLS("lost samples", false, IN(1, 96), { .what = GAP }, OUT(1, 96, 0));
+	CHECK_CALLS("a return address on the stack", true,
+		    IN(1, 96), IN(1, 88), OUT(1, 96, 2), OUT(1, 104, 1));
+	return TEST_OK;
+}
+
+#define LEN 0x10000
+
+#define OWN(time, size)			{ time, size, 0, false, false }
+#define OTHER(time, size)		{ time, size, 1, false, false }
+#define UNSIZED(time)			{ time, LEN, 0, true, false }
+#define SHARED(time, size, buffer)	{ time, size, buffer, false, true }
+
+/* The hit is at time 10, in buffer 0. */
+#define CHECK_FATE(name, is_paused, fate, ...) do {						\
+	const struct snapshot_hit hit = { .time = 10, .paused = (is_paused) };			\
+	const struct snapshot_write writes[] = { __VA_ARGS__ };					\
+												\
+	TEST_ASSERT_EQUAL(name, snapshot_hit__fate(&hit, writes, ARRAY_SIZE(writes), LEN),	\
+			  SNAPSHOT_FATE_##fate);						\
+} while (0)
+
+static int test__fates(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	CHECK_FATE("little since", false, KEPT, OWN(5, LEN), OWN(11, 100), OWN(12, 100));
+	CHECK_FATE("another CPU's", false, KEPT, OWN(11, 100), OTHER(12, LEN), OTHER(13, LEN));
+	CHECK_FATE("a lap since", false, OVERWRITTEN, OWN(11, 100), OWN(12, LEN));
+	CHECK_FATE("somewhere in a lap", false, UNKNOWN, OWN(11, LEN), OWN(12, 100));
+	CHECK_FATE("before the first sync point", false, UNKNOWN, OWN(11, 8), OWN(12, LEN - 100));
+	CHECK_FATE("at the end of a lap", true, KEPT, OWN(11, LEN), OWN(12, 100));
+	CHECK_FATE("paused, but others ran", true, OVERWRITTEN, OWN(11, 100), OWN(12, LEN));
+	CHECK_FATE("sizes mean nothing", true, UNKNOWN, UNSIZED(11), UNSIZED(12));
+	CHECK_FATE("the pause emptied the sink", true, KEPT, SHARED(9, 4 * LEN, 0));
+	CHECK_FATE("other CPUs fill the sink", true, UNKNOWN, SHARED(11, 4 * LEN, 1));
+	CHECK_FATE("perhaps another sink", false, UNKNOWN, SHARED(11, 100, 1), SHARED(12, LEN, 1));
+	CHECK_FATE("after tracing stopped", false, UNTRACED, OWN(9, 100));
+	return TEST_OK;
+}
+
+/* Write AUX records whose offsets count up from *@next. They straddle the end of the ring. */
+static void write_records(struct perf_mmap *map, u64 *next, int nr)
+{
+	struct perf_event_mmap_page *page = map->base;
+
+	while (nr--) {
+		u64 record[5] = {};
+		struct perf_record_aux *aux = (void *)record;
+
+		aux->header = (struct perf_event_header){ PERF_RECORD_AUX, 0, sizeof(record) };
+		aux->aux_offset = (*next)++;
+		for (size_t i = 0; i < ARRAY_SIZE(record); i++, page->data_head += sizeof(u64))
+			*(u64 *)(map->base + page_size + (page->data_head & map->mask)) = record[i];
+	}
+}
+
+static int expect_record(union perf_event *event, void *data)
+{
+	u64 *expected = data;
+
+	return event->aux.aux_offset == (*expected)++ ? 0 : -EINVAL;
+}
+
+static int check_peek(struct evlist *evlist, struct perf_mmap *map, struct snapshot_peek *peek)
+{
+	struct perf_event_mmap_page *page = map->base;
+	u64 next = 0, expected = 0;
+
+	for (int round = 0; round < 20; round++) {
+		/* The first of these are consumed before we see them. */
+		write_records(map, &next, 7);
+		map->prev = page->data_head;
+		write_records(map, &next, 7);
+		TEST_ASSERT_EQUAL("misread",
+				  snapshot_peek__read(peek, evlist, expect_record, &expected), 0);
+		TEST_ASSERT_VAL("stopped short", expected == next);
+	}
+
+	write_records(map, &next, 30);
+	map->prev = page->data_head;
+	expected = next;
+	write_records(map, &next, 2);
+	TEST_ASSERT_EQUAL("missed a lap",
+			  snapshot_peek__read(peek, evlist, expect_record, &expected), 1);
+	TEST_ASSERT_VAL("did not catch up", expected == next);
+	return TEST_OK;
+}
+
+static int test__peek(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	struct mmap map = { .core = { .base = calloc(2, page_size), .mask = 1024 - 1 } };
+	struct evlist *evlist = evlist__new();
+	struct snapshot_peek peek = {};
+	int ret = TEST_FAIL;
+
+	if (evlist && map.core.base) {
+		RC_CHK_ACCESS(evlist)->mmap = &map;
+		evlist__core(evlist)->nr_mmaps = 1;
+		ret = check_peek(evlist, &map.core, &peek);
+		RC_CHK_ACCESS(evlist)->mmap = NULL;
+	}
+	snapshot_peek__exit(&peek);
+	evlist__put(evlist);
+	free(map.core.base);
+	return ret;
+}
+
+static struct test_case tests__snapshot_triggers[] = {
+	TEST_CASE("Times of --snapshot-slower", times),
+	TEST_CASE("Names of functions", names),
+	TEST_CASE("Returns are matched with entries", calls),
+	TEST_CASE("Overwritten triggers", fates),
+	TEST_CASE("Peeking at a ring buffer", peek),
+	{ .name = NULL, }
+};
+
+struct test_suite suite__snapshot_triggers = {
+	.desc = "AUX snapshot triggers",
+	.test_cases = tests__snapshot_triggers,
+};
