@@ -61,8 +61,19 @@ part == "fields" && $1 == "Overlay:" && NF == 2 {
 	next
 }
 
+part == "fields" && $1 == "Test:" && NF == 2 {
+	if (!($2 in exists))
+		error("names the test tools-perf-overlay/" $2 ", which does not exist")
+	next
+}
+
+part == "fields" && $1 == "Needless:" && NF == 2 && $2 ~ /^[0-9]+\.[0-9]+$/ {
+	next
+}
+
 part == "fields" && NF && !($1 == "Delete:" && NF == 2) {
-	error("line " FNR " is not 'Overlay: FILE', 'Delete: FILE' or 'diff --git'")
+	error("line " FNR " is not 'Overlay: FILE', 'Delete: FILE', 'Test: FILE', " \
+	      "'Needless: VERSION' or 'diff --git'")
 	part = "diff"
 }
 

@@ -2,15 +2,20 @@
 # shellcheck shell=bash
 # From commits in build/tree to patch files and overlay files.
 
-declare -A PATCH_OF_SUBJECT OVERLAY_OWNER
+declare -A PATCH_OF_SUBJECT NOTES_OF_SUBJECT OVERLAY_OWNER
 
-# learn_subjects RECORD: a commit keeps the file that has its subject.
+# learn_subjects RECORD: a commit keeps the file that has its subject, and
+# the lines of that file that a commit has no place for.
 learn_subjects()
 {
-	local RECORD=$1 patch
+	local RECORD=$1 patch subject
 
 	for patch in $(series_list); do
-		[ ! -f "$RECORD/patches/$patch" ] || PATCH_OF_SUBJECT[$(patch_subject "$patch")]=$patch
+		[ -f "$RECORD/patches/$patch" ] || continue
+		subject=$(patch_subject "$patch")
+		PATCH_OF_SUBJECT[$subject]=$patch
+		NOTES_OF_SUBJECT[$subject]=$(sed -nE '/^---$/,/^diff --git /{/^(Test|Needless): /p}' \
+					     "$RECORD/patches/$patch")
 	done
 }
 
@@ -114,6 +119,7 @@ generate()
 		mkdir -p "$3/patches/${patch%/*}"
 		{
 			printf 'Subject: %s\n---\n' "$(sed '/^Topic: /d' <<<"$message")"
+			[ -z "${NOTES_OF_SUBJECT[$subject]:-}" ] || echo "${NOTES_OF_SUBJECT[$subject]}"
 			patch_body "$commit" "$patch" "$3"
 		} >"$3/patches/$patch"
 		echo "$patch" >>"$3/order"

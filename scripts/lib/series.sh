@@ -18,6 +18,33 @@ series_topics()
 	series_list | cut -d / -f 1 | uniq
 }
 
+# The topics that must be in before this one, in order: those in its file
+# "needs" and what they need in turn, or with no such file all that come before it.
+topic_needs()
+{
+	local file=$RECORD/patches/$1/needs earlier topic wanted=
+
+	earlier=$(series_topics | sed "/^$1\$/,\$d")
+	if [ ! -f "$file" ]; then
+		[ -z "$earlier" ] || echo "$earlier"
+		return
+	fi
+	for topic in $(<"$file"); do
+		grep -qxF -- "$topic" <<<"$earlier" ||
+			die "patches/$1/needs names '$topic', which is not an earlier topic"
+		wanted+=" $topic $(topic_needs "$topic" | xargs) " || return
+	done
+	for topic in $earlier; do
+		[[ $wanted != *" $topic "* ]] || echo "$topic"
+	done
+}
+
+# The patches of these topics, in order.
+topic_patches()
+{
+	series_list | awk -F / -v topics=" $* " 'index(topics, " " $1 " ")'
+}
+
 patch_subject()
 {
 	sed -n '1s/^Subject: *//p' "$RECORD/patches/$1"
@@ -28,7 +55,7 @@ patch_message()
 	sed -e '/^---$/,$d' -e '1s/^Subject: *//' "$RECORD/patches/$1"
 }
 
-# patch_field PATCH Overlay|Delete
+# patch_field PATCH Overlay|Delete|Test|Needless
 patch_field()
 {
 	awk -v key="$2:" '/^diff --git /  { exit }
