@@ -96,9 +96,9 @@ struct step {
 };
 
 /* Each step happens at a time that is its place in the list, counted from 1. */
-static bool times_calls(bool return_pops, const struct step *steps)
+static bool times_calls(enum snapshot_return how, const struct step *steps)
 {
-	struct snapshot_calls *calls = snapshot_calls__new(return_pops);
+	struct snapshot_calls *calls = snapshot_calls__new(how);
 	bool ok = calls;
 
 	for (const struct step *step = steps; ok && step->what; step++) {
@@ -122,29 +122,31 @@ static bool times_calls(bool return_pops, const struct step *steps)
 
 #define IN(tid, sp)		{ ENTER, tid, sp, 0 }
 #define OUT(tid, sp, start)	{ LEAVE, tid, sp, start }
-#define CHECK_CALLS(name, return_pops, ...) \
-	TEST_ASSERT_VAL(name, times_calls(return_pops, (struct step[]){ __VA_ARGS__, {} }))
+#define CHECK_CALLS(name, how, ...) \
+	TEST_ASSERT_VAL(name, times_calls(SNAPSHOT_RETURN_##how, (struct step[]){ __VA_ARGS__, {} }))
 
 static int test__calls(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	CHECK_CALLS("recursion", false,
+	CHECK_CALLS("recursion", PROBE,
 		    IN(1, 96), IN(1, 64), OUT(1, 64, 2), OUT(1, 96, 1));
-	CHECK_CALLS("two processes with the same stack", false,
+	CHECK_CALLS("two processes with the same stack", PROBE,
 		    IN(1, 96), IN(2, 96), OUT(1, 96, 1), OUT(2, 96, 2));
-	CHECK_CALLS("too deep for a return probe", false,
+	CHECK_CALLS("too deep for a return probe", PROBE,
 		    IN(1, 96), IN(1, 64), IN(1, 32), OUT(1, 96, 1));
-	CHECK_CALLS("longjmp", false,
+	CHECK_CALLS("longjmp", PROBE,
 		    IN(1, 96), IN(1, 96), OUT(1, 96, 2),
 		    IN(1, 96), OUT(1, 96, 4));
-	CHECK_CALLS("a tail call of itself", false,
+	CHECK_CALLS("a tail call of itself", PROBE,
 		    IN(1, 96), IN(1, 96), OUT(1, 96, 2), OUT(1, 96, 1),
 		    OUT(1, 96, 0));
-	CHECK_CALLS("no entry", false, IN(1, 96), OUT(1, 64, 0), OUT(1, 96, 1));
-	CHECK_CALLS("exit", false,
+	CHECK_CALLS("no entry", PROBE, IN(1, 96), OUT(1, 64, 0), OUT(1, 96, 1));
+	CHECK_CALLS("exit", PROBE,
 		    IN(1, 96), IN(2, 96), { .what = EXIT, .tid = 1 }, OUT(1, 96, 0), OUT(2, 96, 2));
-	CHECK_CALLS("lost samples", false, IN(1, 96), { .what = GAP }, OUT(1, 96, 0));
-	CHECK_CALLS("a return address on the stack", true,
+	CHECK_CALLS("lost samples", PROBE, IN(1, 96), { .what = GAP }, OUT(1, 96, 0));
+	CHECK_CALLS("a return address on the stack", POPPED,
 		    IN(1, 96), IN(1, 88), OUT(1, 96, 2), OUT(1, 104, 1));
+	CHECK_CALLS("a throw, and then an exit that is shared with another function", EXITS,
+		    IN(1, 96), IN(1, 96), OUT(1, 96, 2), OUT(1, 96, 0));
 	return TEST_OK;
 }
 

@@ -137,12 +137,11 @@ static void wait_for_line(void)
 		abort();
 }
 
-/* Not through the vDSO, so that decoding needs no copy of it. */
 static noinline long long now(clockid_t clock)
 {
 	struct timespec time;
 
-	syscall(SYS_clock_gettime, clock, &time);
+	clock_gettime(clock, &time);
 	return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 

@@ -2,6 +2,7 @@
 // Throws through destructors, through the standard library, and again from a handler.
 #include <chrono>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
 [[gnu::noipa]] static void read_clock()
@@ -46,13 +47,26 @@ struct guard {
 	}
 }
 
-int main()
+[[gnu::noipa]] static int wait_for_disk(size_t index)
+{
+	std::this_thread::sleep_for(std::chrono::milliseconds(300));
+	return index;
+}
+
+// Both calls are tail calls, so this function has no return of its own.
+[[gnu::noipa]] static int request(size_t index, bool is_slow)
+{
+	return is_slow ? wait_for_disk(index) : translate(index);
+}
+
+// With an argument, the second request is slow.
+int main(int argc, char **)
 {
 	int caught = 0;
 
 	for (size_t index = 0; index < 6; index++) {
 		try {
-			translate(index);
+			request(index, argc > 1 && index == 1);
 		} catch (const std::exception &) {
 			caught++;
 		}

@@ -55,6 +55,7 @@ for action in quick slow deep moving abandoned; do
 	record $action -e cs_etm//u --snapshot-call request --snapshot-slower 200ms -- \
 		actor quick $action quick >$action.times
 done
+attempt thrown -e cs_etm//u --snapshot-call request --snapshot-slower 250ms -- thrower slow
 
 # A running process, whose file has a hostile name and is gone.
 cp /usr/local/bin/actor '/tmp/an actor#1'
@@ -186,6 +187,13 @@ timed()
 	[ ! -s "$1.periods" ] || expect "the longest call" "$(tail -n 1 "$1.periods")" -le "$longest"
 }
 
+survives_exceptions()
+{
+	says thrown = 'Watching request('
+	decode thrown --no-itrace -F period 2>/dev/null >thrown.periods
+	expect "the slow calls found" "$(awk '$1 >= 3e8' thrown.periods | wc -l)" -ge 1
+}
+
 marks_a_call_trace()
 {
 	decode slow --call-ret-trace 2>/dev/null >slow.trace
@@ -241,6 +249,7 @@ check "a slow call fires" timed slow 1
 check "so does one that recurses too deeply for the kernel" timed deep 1
 check "so does one that moves to another CPU" timed moving 1
 check "a call that longjmp() left does not" timed abandoned 0
+check "a C++ function is timed through a tail call, and can still throw" survives_exceptions
 check "perf script marks the triggers" marks_a_call_trace
 check "stock perf reads them" stock_reads_it
 check "no probe outlives a kill, or the next run if the reaper is killed too" \

@@ -29,7 +29,7 @@ struct call {
 
 struct snapshot_calls {
 	struct hashmap open;
-	bool return_pops;
+	enum snapshot_return how;
 };
 
 static size_t call__hash(long key, void *ctx __maybe_unused)
@@ -46,13 +46,13 @@ static bool call__equal(long key1, long key2, void *ctx __maybe_unused)
 	return a->tid == b->tid && a->sp == b->sp;
 }
 
-struct snapshot_calls *snapshot_calls__new(bool return_pops)
+struct snapshot_calls *snapshot_calls__new(enum snapshot_return how)
 {
 	struct snapshot_calls *calls = zalloc(sizeof(*calls));
 
 	if (calls) {
 		hashmap__init(&calls->open, call__hash, call__equal, NULL);
-		calls->return_pops = return_pops;
+		calls->how = how;
 	}
 	return calls;
 }
@@ -106,7 +106,7 @@ bool snapshot_calls__leave(struct snapshot_calls *calls, u32 tid, u64 sp, u64 *i
 {
 	struct call *call;
 
-	if (calls->return_pops)
+	if (calls->how == SNAPSHOT_RETURN_POPPED)
 		call = find_call(calls, tid, sp - sizeof(u64)) ?:
 		       find_call(calls, tid, sp - sizeof(u32));
 	else
@@ -116,7 +116,7 @@ bool snapshot_calls__leave(struct snapshot_calls *calls, u32 tid, u64 sp, u64 *i
 
 	*ip = call->ip;
 	*time = call->time;
-	if (call->time == call->first_time)
+	if (call->time == call->first_time || calls->how == SNAPSHOT_RETURN_EXITS)
 		forget_call(calls, call);
 	else
 		call->time = call->first_time;

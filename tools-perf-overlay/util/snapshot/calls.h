@@ -15,8 +15,19 @@
 
 struct snapshot_calls;
 
-/* @return_pops: the return address is on the stack at entry, as on x86. */
-struct snapshot_calls *snapshot_calls__new(bool return_pops);
+/**
+ * enum snapshot_return - how returns are seen
+ * @SNAPSHOT_RETURN_PROBE: by a return probe, once for each entry
+ * @SNAPSHOT_RETURN_POPPED: likewise, but the return address has left the stack, as on x86
+ * @SNAPSHOT_RETURN_EXITS: by probes on the function's exits, once for each call
+ */
+enum snapshot_return {
+	SNAPSHOT_RETURN_PROBE,
+	SNAPSHOT_RETURN_POPPED,
+	SNAPSHOT_RETURN_EXITS,
+};
+
+struct snapshot_calls *snapshot_calls__new(enum snapshot_return how);
 void snapshot_calls__delete(struct snapshot_calls *calls);
 
 int snapshot_calls__enter(struct snapshot_calls *calls, u32 tid, u64 sp, u64 ip, u64 time);

@@ -22,6 +22,7 @@
 #include <linux/zalloc.h>
 #include <symbol/kallsyms.h>
 
+#include "exits.h"
 #include "function.h"
 #include "util/debug.h"
 #include "util/evsel.h"
@@ -36,6 +37,8 @@
 /* The most calls of a kernel function that a return probe can have open. */
 #define MAX_ACTIVE	"4096"
 #define RETRY_MS	20
+/* A file's own path could have spaces, or other syntax of the list. */
+#define FD_PLACE	"/proc/self/fd/%d:%#" PRIx64
 
 /**
  * struct snapshot_probe
@@ -171,6 +174,26 @@ static int start_reaper(struct snapshot_probe *probe)
 	return child < 0 || (waitpid(child, &status, 0) == child && status) ? -EAGAIN : 0;
 }
 
+static int define_exits(struct snapshot_probe *probe, const struct snapshot_function *function,
+			int fd)
+{
+	struct snapshot_exits exits = {};
+	int err = snapshot_exits__find(&exits, function->path, function->address);
+
+	if (err == -EOPNOTSUPP)
+		pr_err("'%s' has no return that the kernel can probe without risk to exceptions.\n",
+		       function->name);
+	else if (exits.leaves_early)
+		pr_warning("'%s' can end in a jump through a pointer or to another file.\n"
+			   "Such a call is timed only up to that jump.\n", function->name);
+
+	for (size_t i = 0; !err && i < exits.nr; i++)
+		err = tell_kernel(probe->list, "p:%s/" RETURN " " FD_PLACE "\n", probe->group, fd,
+				  exits.offsets[i]);
+	free(exits.offsets);
+	return err;
+}
+
 static int define(struct snapshot_probe *probe, const struct snapshot_function *function,
 		  bool with_return)
 {
@@ -178,12 +201,10 @@ static int define(struct snapshot_probe *probe, const struct snapshot_function *
 	int err, fd = -1;
 
 	if (function->path) {
-		/* The file's own path could have spaces, or other syntax of this list. */
 		fd = open(function->path, O_RDONLY | O_CLOEXEC);
 		if (fd < 0)
 			return -errno;
-		scnprintf(place, sizeof(place), "/proc/self/fd/%d:%#" PRIx64, fd,
-			  function->address);
+		scnprintf(place, sizeof(place), FD_PLACE, fd, function->address);
 	} else if (function->has_namesakes) {
 		scnprintf(place, sizeof(place), "%#" PRIx64, function->address);
 	} else {
@@ -191,7 +212,9 @@ static int define(struct snapshot_probe *probe, const struct snapshot_function *
 	}
 
 	err = tell_kernel(probe->list, "p:%s/" ENTRY " %s\n", probe->group, place);
-	if (!err && with_return)
+	if (!err && with_return && function->may_unwind)
+		err = define_exits(probe, function, fd);
+	else if (!err && with_return)
 		err = tell_kernel(probe->list, "r%s:%s/" RETURN " %s\n",
 				  function->path ? "" : MAX_ACTIVE, probe->group, place);
 	if (fd >= 0)

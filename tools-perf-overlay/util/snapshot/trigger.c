@@ -446,13 +446,18 @@ static int add_timing_event(struct snapshot_triggers *triggers, bool is_return)
 	return 0;
 }
 
-static int add_probes(struct snapshot_triggers *triggers, const char *name)
+static int add_probes(struct snapshot_triggers *triggers, const struct snapshot_function *function)
 {
+	bool is_x86 = EM_HOST == EM_X86_64 || EM_HOST == EM_386;
+	const char *name = function->name;
+
 	if (!triggers->slower)
 		return add_trigger(triggers, snapshot_probe__new_evsel(triggers->probe, false),
 				   "call", name);
 
-	triggers->calls = snapshot_calls__new(EM_HOST == EM_X86_64 || EM_HOST == EM_386);
+	triggers->calls = snapshot_calls__new(function->may_unwind ? SNAPSHOT_RETURN_EXITS :
+					      is_x86 ? SNAPSHOT_RETURN_POPPED :
+					      SNAPSHOT_RETURN_PROBE);
 	if (!triggers->calls)
 		return -ENOMEM;
 
@@ -467,7 +472,7 @@ static int add_call(struct snapshot_triggers *triggers, const char *spec, const 
 
 	if (!err) {
 		triggers->probe = snapshot_probe__new(&function, triggers->slower);
-		err = triggers->probe ? add_probes(triggers, function.name) : -EINVAL;
+		err = triggers->probe ? add_probes(triggers, &function) : -EINVAL;
 	}
 	if (!err)
 		pr_info("[ perf record: Watching %s in %s ]\n", function.name, function.file);
