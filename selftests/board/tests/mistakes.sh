@@ -19,6 +19,7 @@ attempt other-events -e cs_etm//u -e cpu-clock -S -- actor
 attempt empty -e cs_etm//u -Se --filter "filter cue @ $file" -- actor busy
 attempt stop -e cs_etm//u -Se --filter "stop cue @ $file" -- actor cue
 attempt start-stop -e cs_etm//u -Se --filter "start main @ $file, stop cue @ $file" -- actor cue
+attempt split -e cs_etm/@tmc_etr0/u --switch-output=20K -- actor busy slow busy slow >/dev/null
 
 # As on a machine that has no CoreSight.
 mkdir -p /tmp/sys/bus/event_source/devices
@@ -54,6 +55,20 @@ only_warns()
 	once 'No snapshot was taken' other-events.log
 }
 
+# Each busy is 40,000 calls.
+splits_cleanly()
+{
+	local files=(split.data.2*[0-9]) file
+
+	expect "the number of files" ${#files[@]} -gt 2
+	for file in "${files[@]}"; do
+		"$PERF" script -f -i "$file" --symfs "$ROOT" --itrace=c -F addr,sym 2>&1 || true
+	done >split.calls
+	expect "the calls in all files" "$(grep -c filler split.calls)" = 80000
+	! grep 'filled up\|unknown source' split.calls || fail "that misleads"
+}
+
+check "--switch-output on an ETR loses nothing, and blames no buffer" splits_cleanly
 check "no cs_etm PMU" refused no-pmu 'no cs_etm PMU' virtual drivers firmware
 check "--aux-sample" refused aux-sample 'cs_etm driver cannot' 'use -S'
 check "a TRBE with other CPUs" refused sink 'only the trace of CPU 0' '-C 0'

@@ -168,6 +168,7 @@ static int pipeline__drain(struct cs_etm_pipeline *pipeline, bool complete)
 {
 	struct cs_etm_intake *intake = &pipeline->intake;
 	int err = cs_etm_vetter__finish(&pipeline->vetter);
+	const struct cs_etm_unit *unplaced;
 
 	pipeline->stopped = true;
 	intake->cut = pipeline->shared.sideband.session->data->cut;
@@ -176,8 +177,10 @@ static int pipeline__drain(struct cs_etm_pipeline *pipeline, bool complete)
 	err = err ?: cs_etm_counting__finish(&pipeline->counting, pipeline->bytes);
 	/* perf would call these collisions, but the summary says what they are. */
 	evlist__stats(pipeline->shared.sideband.session->evlist)->total_aux_collision = 0;
+	unplaced = intake->demux.topology->unplaced;
 	if (!err && !session_done())
-		cs_etm_losses__summarize(&pipeline->shared.losses);
+		cs_etm_losses__summarize(&pipeline->shared.losses,
+					 unplaced ? unplaced->config->cpu : -1);
 	return err;
 }
 

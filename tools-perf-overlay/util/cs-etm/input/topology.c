@@ -219,6 +219,8 @@ static struct cs_etm_sink *topology__sole_sink(const struct cs_etm_topology *top
 struct cs_etm_sink *cs_etm_topology__sink(struct cs_etm_topology *topology,
 					  struct cs_etm_unit *writer, bool raw)
 {
+	struct cs_etm_sink *sole;
+
 	if (raw) {
 		if (!writer->raw_sink) {
 			writer->raw_sink = topology__new_sink(topology);
@@ -232,9 +234,33 @@ struct cs_etm_sink *cs_etm_topology__sink(struct cs_etm_topology *topology,
 	if (writer && writer->announced)
 		return writer->sink;
 
-	/* If other units have a HW_ID, then the writer's was lost. */
-	return (topology->nr_announced ? topology__sole_sink(topology) : NULL) ?:
-	       topology->sinks[0];
+	if (!topology->nr_announced)
+		return topology->sinks[0];
+
+	/* Other units have a HW_ID, so the writer's was lost. */
+	sole = topology__sole_sink(topology);
+	for (int i = 0; !sole && i < topology->nr_units; i++) {
+		if (topology->units[i].announced && !topology->units[i].raw_sink)
+			topology->unplaced = writer;
+	}
+	return sole ?: topology->sinks[0];
+}
+
+/* The only unit that announced @id, on whichever sink, or NULL. */
+static struct cs_etm_unit *topology__sole_source(const struct cs_etm_topology *topology, u8 id)
+{
+	struct cs_etm_unit *sole = NULL;
+
+	for (int i = 0; i < topology->nr_units; i++) {
+		struct cs_etm_unit *unit = &topology->units[i];
+
+		if (!unit->announced || unit->raw_sink || unit->trace_id.id != id)
+			continue;
+		if (sole)
+			return NULL;
+		sole = unit;
+	}
+	return sole;
 }
 
 struct cs_etm_unit *cs_etm_topology__source(const struct cs_etm_topology *topology,
@@ -247,6 +273,10 @@ struct cs_etm_unit *cs_etm_topology__source(const struct cs_etm_topology *topolo
 
 	if (!cs_etm_trace_id__is_source(trace_id))
 		return NULL;
+
+	/* The writer's sink is not known, but other units may share it. */
+	if (sink == global && !sink->units[id] && topology->unplaced)
+		return topology__sole_source(topology, id);
 
 	/* A unit whose HW_ID was lost most likely has the ID that perf guessed. */
 	if (!sink->units[id])

@@ -72,7 +72,8 @@ struct cs_etm_unit {
 
 /*
  * @sinks[0] stands for all the sinks that the recording does not name: their
- * trace IDs are global. @version changes whenever a mapping does.
+ * trace IDs are global. @version changes whenever a mapping does. @unplaced is
+ * a unit that wrote to one of several sinks, with no HW_ID to say which.
  */
 struct cs_etm_topology {
 	struct cs_etm_unit *units;
@@ -82,6 +83,7 @@ struct cs_etm_topology {
 	struct cs_etm_sink **sinks;
 	int nr_sinks;
 	int nr_announced;
+	const struct cs_etm_unit *unplaced;
 	bool per_thread;
 	bool has_areas;
 	unsigned int version;

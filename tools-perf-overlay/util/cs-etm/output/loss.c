@@ -9,6 +9,9 @@
 #include "util/thread.h"
 #include "util/time-utils.h"
 
+#define UNSAVED_CAUSE \
+	"this file does not have it: it was cut short, or --switch-output put it in another"
+
 static const struct {
 	const char *message;
 	const char *cause;
@@ -56,6 +59,7 @@ int cs_etm_losses__report(struct cs_etm_losses *losses, enum cs_etm_loss kind, u
 
 	losses->counts[kind]++;
 	losses->bytes[kind] += bytes;
+	losses->unsaved += kind == CS_ETM_LOSS_DATA && bytes;
 	if (opts->error_minus_flags & kinds[kind].flag)
 		return 0;
 
@@ -73,12 +77,29 @@ int cs_etm_losses__report(struct cs_etm_losses *losses, enum cs_etm_loss kind, u
 	return perf_session__deliver_synth_event(losses->session, &event, NULL);
 }
 
-void cs_etm_losses__summarize(const struct cs_etm_losses *losses)
+static size_t summary_line(char *text, size_t size, enum cs_etm_loss kind, u64 count, u64 bytes,
+			   const char *cause)
+{
+	char amount[32] = "";
+
+	if (!count)
+		return 0;
+	if (bytes)
+		scnprintf(amount, sizeof(amount), ", %" PRIu64 " bytes", bytes);
+	return scnprintf(text, size, "  %" PRIu64 " x %s%s (%s)\n", count, kinds[kind].message,
+			 amount, cause);
+}
+
+void cs_etm_losses__summarize(const struct cs_etm_losses *losses, int unplaced_cpu)
 {
 	char text[2048];
 	size_t len = 0;
 
-	if (losses->late)
+	if (unplaced_cpu >= 0 && (losses->late || losses->counts[CS_ETM_LOSS_NO_SOURCE]))
+		ui__warning("CS ETM: the HW_ID record of CPU %d was lost, so its sink is unknown.\n%s",
+			    unplaced_cpu,
+			    "Some samples are out of order or missing. Record with a larger -m PAGES.\n");
+	else if (losses->late)
 		ui__warning("CS ETM: %" PRIu64 " pieces of trace came too late to be in order.\n%s",
 			    losses->late,
 			    "Their samples may have the wrong symbols. Record to a file instead.\n");
@@ -86,14 +107,17 @@ void cs_etm_losses__summarize(const struct cs_etm_losses *losses)
 		return;
 
 	for (int kind = CS_ETM_LOSS_OVERFLOW; kind < CS_ETM_NR_LOSSES; kind++) {
-		if (!losses->counts[kind])
-			continue;
-		len += scnprintf(text + len, sizeof(text) - len, "  %" PRIu64 " x %s",
-				 losses->counts[kind], kinds[kind].message);
-		if (losses->bytes[kind])
-			len += scnprintf(text + len, sizeof(text) - len, ", %" PRIu64 " bytes",
-					 losses->bytes[kind]);
-		len += scnprintf(text + len, sizeof(text) - len, " (%s)\n", kinds[kind].cause);
+		u64 count = losses->counts[kind], bytes = losses->bytes[kind];
+
+		/* The kernel does not know how much a full buffer loses. */
+		if (kind == CS_ETM_LOSS_DATA) {
+			len += summary_line(text + len, sizeof(text) - len, kind, losses->unsaved,
+					    bytes, UNSAVED_CAUSE);
+			count -= losses->unsaved;
+			bytes = 0;
+		}
+		len += summary_line(text + len, sizeof(text) - len, kind, count, bytes,
+				    kinds[kind].cause);
 	}
 	if (len)
 		ui__warning("CS ETM: some trace could not be decoded. %s\n%s",

@@ -29,6 +29,7 @@ enum cs_etm_loss {
  * @log: gets them too
  * @counts: by kind
  * @bytes: of trace, by kind, where that is known
+ * @unsaved: how many of the CS_ETM_LOSS_DATA are trace that this file does not have
  * @late: how often trace came too late to be put in time order
  */
 struct cs_etm_losses {
@@ -38,6 +39,7 @@ struct cs_etm_losses {
 	struct cs_etm_log *log;
 	u64 counts[CS_ETM_NR_LOSSES];
 	u64 bytes[CS_ETM_NR_LOSSES];
+	u64 unsaved;
 	u64 late;
 };
 
@@ -45,6 +47,7 @@ struct cs_etm_losses {
 int cs_etm_losses__report(struct cs_etm_losses *losses, enum cs_etm_loss kind, u64 bytes,
 			  const struct cs_etm_place *place, u64 ip, u64 time);
 
-void cs_etm_losses__summarize(const struct cs_etm_losses *losses);
+/* @unplaced_cpu: one whose sink is not known, or -1. */
+void cs_etm_losses__summarize(const struct cs_etm_losses *losses, int unplaced_cpu);
 
 #endif /* __PERF_CS_ETM_LOSS_H */
