@@ -76,10 +76,11 @@ static int test__names(struct test_suite *test __maybe_unused, int subtest __may
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		int distance = snapshot_name__distance(rows[i].wanted, rows[i].name);
-		enum likeness likeness = distance == SNAPSHOT_NAME_FAR ? FAR : NEAR;
+		enum likeness likeness = distance == SNAPSHOT_NAME_FAR ? FAR :
+					 distance ? NEAR : SAME;
 
 		pr_debug("'%s' and '%s'\n", rows[i].wanted, rows[i].name);
-		TEST_ASSERT_EQUAL("wrong likeness", distance ? likeness : SAME, rows[i].likeness);
+		TEST_ASSERT_EQUAL("wrong likeness", likeness, rows[i].likeness);
 	}
 	TEST_ASSERT_VAL("a typo is not suggested first",
 			snapshot_name__distance("serve", "serv") <

@@ -52,7 +52,8 @@ int cs_etm_sampling__init(struct cs_etm_sampling *sampling, struct cs_etm_shared
 
 	return cs_etm_stacks__init(&sampling->stacks,
 				   opts->thread_stack || opts->callchain || opts->add_callchain,
-				   branches, session__duty(session, traced)) ?:
+				   branches, session__duty(session, traced),
+				   &shared->topology->per_thread) ?:
 	       cs_etm_synth__init(&sampling->synth, session, opts, &shared->clock, traced);
 }
 
@@ -62,6 +63,7 @@ int cs_etm_sampling__start(struct cs_etm_sampling *sampling)
 	int err = 0;
 
 	cs_etm_synth__set_period(&sampling->synth);
+	sampling->stacks.timed = shared->clock.mode == CS_ETM_CLOCK_SIDEBAND;
 	if (cs_etm_options__add_stacks(shared->opts) && shared->clock.mode == CS_ETM_CLOCK_NONE)
 		pr_warning("CS ETM: --itrace=L and G need timestamps, so their stacks will be empty\n");
 

@@ -96,7 +96,7 @@ static const char *samples(const char *letters, enum cs_etm_synth_kind kind, u64
 	    itrace_do_parse_synth_opts(&opts, letters, 0) || cs_etm_history__init(&history) ||
 	    cs_etm_images__init(&images, &session.machines, &history) ||
 	    cs_etm_tasks__init(&tasks, &session.machines, &history) ||
-	    cs_etm_stacks__init(&stacks, opts.callchain, 0, CS_ETM_DUTY_FULL) ||
+	    cs_etm_stacks__init(&stacks, opts.callchain, 0, CS_ETM_DUTY_FULL, &per_thread) ||
 	    cs_etm_synth__init(&synth, &session, &opts, &clock, NULL))
 		return "no memory";
 

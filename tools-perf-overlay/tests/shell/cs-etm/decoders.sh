@@ -12,10 +12,14 @@ sim_need_opencsd
 # Everything that a sample can hold, and whether perf accepts the recording at all.
 decode_with()
 {
+	local period=1
+
+	# A scenario that keeps no log is too long to list.
+	[ -e executed.instructions ] || period=1000
 	printf '[cs-etm]\n\tdecoder = %s\n' "$1" > "$PERF_CONFIG"
-	perf script --itrace=i1ibexIl4 --ns -F +flags,+addr,+brstack,+ipc,-dso 2> /dev/null
+	perf script --itrace=i${period}ibexIl4 --ns -F +flags,+addr,+brstack,+ipc,-dso 2> /dev/null
 	echo "status $?"
-	perf script --itrace=i5ig 2> /dev/null
+	perf script --itrace=i$((5 * period))ig 2> /dev/null
 	echo "status $?"
 }
 

@@ -64,6 +64,17 @@ exact_profile()
 	same wanted counted 2> /dev/null
 }
 
+# Where trace is lost after an indirect branch, its target may be lost too.
+exact_instructions()
+{
+	awk '$2 ~ /^4.....$/ { ran[$2]++ } END { for (key in ran) print key, ran[key] }' \
+		executed.instructions | sort > wanted
+	counted 2> /dev/null > counts && same wanted awk 'NF == 2' counts || return
+	awk 'NR == FNR { ran[$2 " " $3]++; next }
+	     NF == 3 && $3 > ran[$1 " " $2] { print "counted too often: " $0; failed = 1 }
+	     END { exit failed }' executed.branches counts
+}
+
 exact_functions()
 {
 	sort executed.profile > wanted
@@ -107,6 +118,9 @@ irq=50 return-stack sync-period=100
 cpus=0-3 threads=3 slice=100 records=20 etrs=2 pipe
 trace=all irq=100 cycles=4
 strobe threads=2 slice=300
+END
+
+sim_options="no-rough syscalls=0" sim_each_random exact_instructions <<'END'
 damage=500 slice=100
 END
 

@@ -4,6 +4,7 @@
 #include <linux/zalloc.h>
 #include <string.h>
 
+#include "../base/a64.h"
 #include "calls.h"
 #include "util/util.h"
 
@@ -25,6 +26,13 @@ void cs_etm_calls__clear(struct cs_etm_calls *calls)
 {
 	cs_etm_frames__forget(&calls->stack);
 	calls->left_user = 0;
+	/* Contexts with other callers may now wait at the same places. */
+	for (size_t i = 0; i < calls->nr_contexts; i++)
+		cs_etm_frames__forget(&calls->contexts[i].callers);
+}
+
+static void calls__drop_contexts(struct cs_etm_calls *calls)
+{
 	while (calls->nr_contexts)
 		cs_etm_frames__exit(&calls->contexts[--calls->nr_contexts].callers);
 }
@@ -37,13 +45,14 @@ void cs_etm_calls__clear_user(struct cs_etm_calls *calls)
 	while (user && stack->frames[user - 1].kernel)
 		user--;
 	cs_etm_calls__clear(calls);
+	calls__drop_contexts(calls);
 	/* A stack can be copied onto itself, and needs no memory for that. */
 	cs_etm_frames__copy(stack, stack, user, depth);
 }
 
 void cs_etm_calls__exit(struct cs_etm_calls *calls)
 {
-	cs_etm_calls__clear(calls);
+	calls__drop_contexts(calls);
 	cs_etm_frames__exit(&calls->stack);
 	zfree(&calls->contexts);
 }
@@ -123,6 +132,20 @@ static int calls__save(struct cs_etm_calls *calls, const struct cs_etm_frames *s
 	return context ? context__merge(context, stack, stack->depth - 1) : 0;
 }
 
+/* Whether swapcontext() saved the context that goes on at @target, and so not getcontext(). */
+static bool caller__was_swapped(const struct cs_etm_caller *caller, u64 target)
+{
+	const struct cs_etm_frame *top = cs_etm_frames__top(&caller->calls->stack);
+	u64 call = target - CS_ETM_A64_INSN_SIZE, callee;
+	u32 opcode;
+
+	if (top && (top->type == CS_ETM_FRAME_SWITCH || top->resume == target))
+		return true;
+	return cs_etm_memory__opcode(caller->memory, caller->place, call, &opcode) &&
+	       cs_etm_a64__direct_target(opcode, call, &callee) &&
+	       caller__function(caller, callee).role == CS_ETM_ROLE_SETS_CONTEXT;
+}
+
 /* The present context is put aside, and another goes on at @target. */
 static int caller__switch_context(const struct cs_etm_caller *caller, u64 target)
 {
@@ -132,8 +155,10 @@ static int caller__switch_context(const struct cs_etm_caller *caller, u64 target
 	int err = 0;
 
 	if (!context || !context->nr) {
-		/* It is a new context, or one from getcontext(), which is used like setjmp(). */
-		err = calls__save(calls, &calls->stack) ?: caller__unwind(caller, target);
+		err = calls__save(calls, &calls->stack);
+		/* A context from getcontext() is used like setjmp(). Any other is not known. */
+		if (!err && !caller__was_swapped(caller, target))
+			err = caller__unwind(caller, target);
 		if (!err)
 			cs_etm_frames__forget(&calls->stack);
 		return min(err, 0);
@@ -328,6 +353,7 @@ static int caller__enter_user(const struct cs_etm_caller *caller, u64 left, u64 
 	/* Without time in the trace, the record of an exec is delivered before the call is seen. */
 	if (function.role == CS_ETM_ROLE_ENTRY) {
 		cs_etm_calls__clear(caller->calls);
+		calls__drop_contexts(caller->calls);
 		return 0;
 	}
 	if (left && to_start)
@@ -387,7 +413,7 @@ int cs_etm_caller__resume(const struct cs_etm_caller *caller, u64 target, bool f
 		return 0;
 	}
 	/* The scheduler turns trace on from other calls than those that turned it off. */
-	if (in_kernel && !filtered)
+	if (top && top->kernel && in_kernel && !filtered)
 		calls->stack.doubted = calls->stack.depth;
 	if (in_kernel)
 		return 0;

@@ -45,7 +45,8 @@ struct cs_etm_frame {
  * @frames: the outermost first
  * @room: how many that can hold
  * @depth: how many it does
- * @doubted: so many of the outermost are left out of chains, until a return goes to one
+ * @doubted: so many of the outermost are in doubt, until a return goes to one. Chains
+ *           leave those out, but for the user frames under a kernel frame that is in doubt.
  * @indexed: how many of them are in @index. That is filled only when it is needed.
  * @index: the depth of the innermost frame, by key
  * @sample: the latest sample to describe the stack, or zero if frames were forgotten since

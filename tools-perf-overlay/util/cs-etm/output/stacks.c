@@ -38,13 +38,14 @@ struct cs_etm_thread_stacks {
 };
 
 int cs_etm_stacks__init(struct cs_etm_stacks *stacks, bool follow_calls, u32 nr_branches,
-			enum cs_etm_duty duty)
+			enum cs_etm_duty duty, const bool *per_thread)
 {
 	*stacks = (struct cs_etm_stacks){
 		.threads = cs_etm_hash__new(),
 		.functions = follow_calls ? cs_etm_functions__new() : NULL,
 		.nr_branches = nr_branches,
 		.duty = duty,
+		.per_thread = per_thread,
 	};
 	return stacks->threads && (stacks->functions || !follow_calls) ? 0 : -ENOMEM;
 }
@@ -179,7 +180,12 @@ static bool thread__may_have_run(const struct cs_etm_thread_stacks *thread,
 		return !resumes || !place->task->in_syscall;
 	if (stacks->duty == CS_ETM_DUTY_PAUSED && restarted)
 		return true;
-	return !resumes && thread->epoch != stacks->epoch;
+
+	/* With KPTI, trace stops at every exception from user code, until the handler. */
+	resumes |= thread->calls.left_user && cs_etm_place__in_kernel(place, addr);
+	if (resumes && (stacks->timed || *stacks->per_thread))
+		return false;
+	return thread->epoch != stacks->epoch;
 }
 
 int cs_etm_unit_stacks__begin(struct cs_etm_unit_stacks *unit, const struct cs_etm_place *place,
@@ -432,6 +438,8 @@ static bool chain__add(struct ip_callchain *chain, size_t size, u64 *context, u6
 static void calls__chain(const struct cs_etm_calls *calls, u32 depth, u64 ip, bool kernel,
 			 struct ip_callchain *chain, size_t size)
 {
+	u32 doubted = calls->stack.doubted;
+	bool only_kernel = doubted && calls->stack.frames[doubted - 1].kernel;
 	u64 context = 0;
 	bool room;
 
@@ -439,10 +447,11 @@ static void calls__chain(const struct cs_etm_calls *calls, u32 depth, u64 ip, bo
 	room = chain__add(chain, size, &context, ip, kernel);
 	if (kernel && calls->left_user && !(depth && calls->stack.frames[depth - 1].kernel))
 		room = chain__add(chain, size, &context, calls->left_user, /*kernel=*/false);
-	while (room && depth-- > calls->stack.doubted) {
+	while (room && depth--) {
 		const struct cs_etm_frame *frame = &calls->stack.frames[depth];
 
-		room = chain__add(chain, size, &context, frame->resume, frame->kernel);
+		if (depth >= doubted || (only_kernel && !frame->kernel))
+			room = chain__add(chain, size, &context, frame->resume, frame->kernel);
 	}
 }
 

@@ -30,6 +30,8 @@ enum cs_etm_duty {
  * @functions: NULL if calls need not be followed
  * @nr_branches: the size of each unit's ring
  * @duty: whether trace is also off for part of the time
+ * @timed: the records show when a thread is on a CPU whose trace is missing
+ * @per_thread: each thread has its own buffer, so that its losses are its own
  * @epoch: goes up at every gap in which a thread may have run unseen
  */
 struct cs_etm_stacks {
@@ -37,6 +39,8 @@ struct cs_etm_stacks {
 	struct cs_etm_functions *functions;
 	u32 nr_branches;
 	enum cs_etm_duty duty;
+	bool timed;
+	const bool *per_thread;
 	u64 epoch;
 };
 
@@ -71,7 +75,7 @@ struct cs_etm_unit_stacks {
 /* Those that return an int return 0 or -ENOMEM. */
 
 int cs_etm_stacks__init(struct cs_etm_stacks *stacks, bool follow_calls, u32 nr_branches,
-			enum cs_etm_duty duty);
+			enum cs_etm_duty duty, const bool *per_thread);
 void cs_etm_stacks__exit(struct cs_etm_stacks *stacks);
 
 int cs_etm_unit_stacks__init(struct cs_etm_unit_stacks *unit, struct cs_etm_stacks *stacks,
