@@ -36,6 +36,7 @@ on_board --cpus 1 <<-END
 	for name in maze maze-lld maze-bfd; do
 		record \$name -e cs_etm//u -- ./\$name $ROUNDS
 	done
+	record strobed -e cs_etm/autofdo,preset=2/u -- ./maze $((4 * ROUNDS))
 	record cover -e cs_etm//u -- ./cover
 	record kernel -e cs_etm// --kcore -m,16M -- ./maze $ROUNDS
 END
@@ -205,6 +206,22 @@ merged()
 	same_calls <(bolt_calls fleet.fdata) 2
 }
 
+# A strobed recording has about a fifth of each function's calls, and adds them to a full one's.
+merged_strobed()
+{
+	local kind
+
+	make_prof strobed maze
+	make_fdata strobed maze
+	llvm-profdata merge --sample --text -o both.prof maze.prof strobed.prof
+	merge-fdata maze.fdata strobed.fdata >both.fdata
+	for kind in llvm.prof bolt.fdata; do
+		"${kind%.*}_calls" "strobed.${kind#*.}" >strobed.calls
+		in_proportion strobed.calls 25
+		cat calls.ran strobed.calls | sum_calls | diff - <("${kind%.*}_calls" "both.${kind#*.}")
+	done
+}
+
 # Samples with branch stacks still work, and give each function about its share of the calls.
 from_samples()
 {
@@ -244,4 +261,5 @@ check "callgrind_annotate has the exact costs" callgrind_profile
 check "a library's coverage is gcov's" lcov_profile
 check "the kernel's profile has its link addresses" kernel_profile
 check "profiles merge" merged
+check "so do strobed ones" merged_strobed
 check "llvm-profgen and perf2bolt still read samples" from_samples
