@@ -30,7 +30,9 @@ topic_needs()
 		return
 	fi
 	for topic in $(<"$file"); do
+		# A topic that is all upstream has left only its folder.
 		grep -qxF -- "$topic" <<<"$earlier" ||
+			{ [ -d "$RECORD/patches/$topic" ] && [ -z "$(topic_patches "$topic")" ]; } ||
 			die "patches/$1/needs names '$topic', which is not an earlier topic"
 		wanted+=" $topic $(topic_needs "$topic" | xargs) " || return
 	done

@@ -69,6 +69,45 @@ test_a_tarball_serves_as_the_source()
 	grep -q 'from the tarball' build/perf-stock
 }
 
+# fake_mirror PACKAGE: a Debian mirror in ../mirror, whose one package holds ../linux.
+fake_mirror()
+{
+	local suite deb=../deb-$1
+
+	suite=dists/$(sed -n 's/^LINUX_SUITE := //p' Kbuild.mk)
+	rm -rf ../mirror build/apt
+	mkdir -p "$deb"/{DEBIAN,usr/src} "../mirror/$suite/main/binary-amd64"
+	printf '%s\n' "Package: $1" "Version: 1" "Architecture: all" "Maintainer: None" \
+		"Description: Linux" >"$deb/DEBIAN/control"
+	tar -C .. -cJf "$deb/usr/src/$1.tar.xz" linux
+	dpkg-deb -b "$deb" ../mirror/linux.deb
+	{
+		cat "$deb/DEBIAN/control"
+		echo "Filename: linux.deb"
+		echo "Size: $(stat -c %s ../mirror/linux.deb)"
+		echo "SHA256: $(sha256sum <../mirror/linux.deb | cut -c 1-64)"
+	} >"../mirror/$suite/main/binary-amd64/Packages"
+	# Nobody can sign as Debian.
+	sed -i 's/signed-by=[^]]*/trusted=yes/' scripts/debian-fetch
+	export DEBIAN_MIRROR=copy:$PWD/../mirror
+}
+
+test_there_is_a_way_on_when_Debian_drops_the_source()
+{
+	fake_mirror linux-source-7.4
+	fails_with 'Debian has dropped Linux 7.3.*make LINUX=linux-7.3.tar.xz' make LINUX=debian
+	tar -C .. -cJf linux-7.3.tar.xz linux
+	make LINUX=linux-7.3.tar.xz
+	grep -q 'line 5 fixed' build/perf
+
+	rm -r ../mirror/dists
+	fails_with 'fetch-.* failed' make LINUX=debian
+	not grep -q dropped "$WORK/said"
+	fake_mirror linux-source-7.3
+	make LINUX=debian
+	grep -qx debian build/linux.origin
+}
+
 test_a_wrong_source_is_refused()
 {
 	fails_with 'does not exist' make LINUX=../nowhere

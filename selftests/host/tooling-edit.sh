@@ -203,6 +203,45 @@ test_rebase_carries_the_series()
 	[ "$(text_history build/tree)" = "$HISTORY" ]
 }
 
+test_rebase_drops_a_patch_that_the_base_has()
+{
+	newer_linux util/a.c 's/^line 5$/& fixed/'
+	make rebase LINUX=../newer 2>../said
+	grep -q 'DROP *one/first.patch: the new base has it' ../said
+	[ "$(grep -c DROP ../said)" = 1 ]
+	[ ! -e patches/one/first.patch ]
+	not grep -q first patches/series
+	make LINUX=../newer
+	grep -zq 'line 5 fixed.*line 30 fixed' build/perf
+}
+
+test_rebase_drops_a_patch_that_is_marked_as_needless()
+{
+	sed -i '/^---$/a Needless: 7.4' patches/one/first.patch
+	sed -i '/^---$/a Needless: 7.10' patches/one/second.patch
+	newer_linux util/a.c 's/^line 5$/& mended otherwise/; s/^line 28$/upstream/'
+	sed -i -e 's/^SUBLEVEL.*/SUBLEVEL = 0/' -e 's/^EXTRAVERSION.*/& -rc1/' ../newer/Makefile
+	fails_with 'one/first.patch conflicts' make rebase LINUX=../newer
+	git -C build/tree rebase --abort
+
+	sed -i 's/ -rc1//' ../newer/Makefile
+	make rebase LINUX=../newer 2>../said
+	grep -q 'DROP *one/first.patch: .*needless since Linux 7.4' ../said
+	[ ! -e patches/one/first.patch ]
+	# This one was written afresh, and keeps its mark.
+	grep -qx ' upstream' patches/one/second.patch
+	grep -qx 'Needless: 7.10' patches/one/second.patch
+}
+
+test_a_topic_that_is_all_upstream_is_no_longer_needed()
+{
+	echo one >patches/two/needs
+	newer_linux util/a.c 's/^line \(5\|30\)$/& fixed/'
+	make rebase LINUX=../newer
+	make export LINUX=../newer
+	not grep -qi prerequisite build/export/two/0000-cover-letter.patch
+}
+
 test_rebase_stops_at_a_conflict_and_can_go_on()
 {
 	newer_linux util/a.c 's/^line 30$/upstream/'

@@ -57,6 +57,28 @@ test_mail_has_its_cover_base_prerequisites_and_addresses()
 	[ "$(grep -c '^prerequisite-patch-id: ' $cover)" = 2 ]
 }
 
+test_mail_is_based_on_only_the_topics_that_it_needs()
+{
+	fake_diff 15 | fake_patch three/fourth.patch "perf a: Fix line 15"
+	echo three/fourth.patch >>patches/series
+	echo two >patches/three/needs
+	: >patches/two/needs
+	make export TOPIC=three
+	cover=build/export/three/0000-cover-letter.patch
+	[ "$(grep '^  ".*: The cover"' $cover)" = '  "two: The cover"' ]
+	[ "$(grep -c '^prerequisite-patch-id: ' $cover)" = 1 ]
+
+	echo one >patches/two/needs
+	make export TOPIC=three
+	[ "$(grep -c '^prerequisite-patch-id: ' $cover)" = 3 ]
+
+	echo three >patches/two/needs
+	fails_with "two/needs names 'three', which is not an earlier" make export TOPIC=three
+	: >patches/three/needs
+	fake_diff 7 | sed 's/^ line 5$/& fixed/' | fake_patch three/fourth.patch "perf a: Fix line 7"
+	fails_with 'three needs more than' make export TOPIC=three
+}
+
 test_no_commit_is_made_up_for_a_base_without_history()
 {
 	make export
