@@ -79,6 +79,16 @@ test_mail_is_based_on_only_the_topics_that_it_needs()
 	fails_with 'three needs more than' make export TOPIC=three
 }
 
+test_a_cover_letter_can_make_its_topic_an_RFC()
+{
+	sed -i '1s/^/RFC: /' patches/one/cover-letter.txt
+	make export
+	grep -qxF 'Subject: [RFC PATCH 0/2] one: The cover' build/export/one/0000-*
+	grep -qF 'Subject: [RFC PATCH 1/2] ' build/export/one/0001-*
+	grep -qxF 'Subject: [PATCH 0/1] two: The cover' build/export/two/0000-*
+	grep -qx '  "one: The cover"' build/export/two/0000-*
+}
+
 test_no_commit_is_made_up_for_a_base_without_history()
 {
 	make export
