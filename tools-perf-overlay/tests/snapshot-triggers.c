@@ -124,7 +124,8 @@ static bool times_calls(enum snapshot_return how, const struct step *steps)
 #define IN(tid, sp)		{ ENTER, tid, sp, 0 }
 #define OUT(tid, sp, start)	{ LEAVE, tid, sp, start }
 #define CHECK_CALLS(name, how, ...) \
-	TEST_ASSERT_VAL(name, times_calls(SNAPSHOT_RETURN_##how, (struct step[]){ __VA_ARGS__, {} }))
+	TEST_ASSERT_VAL(name, times_calls(SNAPSHOT_RETURN_##how, \
+					  (struct step[]){ __VA_ARGS__, {} }))
 
 static int test__calls(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {

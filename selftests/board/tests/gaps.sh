@@ -10,7 +10,7 @@ PERIOD=4
 READ=63
 GETPPID=173
 
-on_board <<END
+on_board --cpus 2 <<END
 pin 1
 record full -e cs_etm//u -m,256K -- maze 20000
 record strobed -e cs_etm/autofdo,preset=2/u -- maze 6000

@@ -16,14 +16,17 @@
 
 static void pairs__print(const struct profile_pairs *list, const char *between, FILE *file)
 {
+	const struct profile_pair *pair = NULL;
+
 	fprintf(file, "%zu\n", list->nr);
-	profile_pairs__for_each(list, pair)
-		fprintf(file, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", pair->from, between, pair->to,
-			pair->count);
+	while ((pair = profile_pairs__next(list, pair)))
+		fprintf(file, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", pair->from, between,
+			pair->to, pair->count);
 }
 
 /* A call from another binary counts as an entry to the function, and comes from @outside. */
-static int output__write(const struct profile_output *out, u64 base, u64 outside, const char *middle)
+static int output__write(const struct profile_output *out, u64 base, u64 outside,
+			 const char *middle)
 {
 	struct profile_pairs ranges = { .nr = 0 }, branches = { .nr = 0 };
 	int err;
@@ -52,7 +55,8 @@ static int output__write(const struct profile_output *out, u64 base, u64 outside
 
 int profile_output__llvm(const struct profile_output *out)
 {
-	return output__write(out, out->layout->text_vaddr & ~(LLVM_PAGE_SIZE - 1), LLVM_OUTSIDE, "");
+	return output__write(out, out->layout->text_vaddr & ~(LLVM_PAGE_SIZE - 1),
+			     LLVM_OUTSIDE, "");
 }
 
 int profile_output__autofdo(const struct profile_output *out)

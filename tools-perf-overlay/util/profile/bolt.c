@@ -35,6 +35,7 @@ static void lists__add(struct profile_pairs *lists, const struct profile_output 
 
 int profile_output__bolt(const struct profile_output *out)
 {
+	const struct profile_pair *pair = NULL;
 	struct profile_pairs lists[NR_RECORDS] = { { .nr = 0 } };
 	int err = 0;
 
@@ -44,7 +45,7 @@ int profile_output__bolt(const struct profile_output *out)
 	for (int i = 0; i < NR_RECORDS; i++) {
 		err = err ?: profile_pairs__sort(&lists[i]);
 		/* A branch also has a count of mispredictions, which trace does not show. */
-		profile_pairs__for_each(&lists[i], pair)
+		while ((pair = profile_pairs__next(&lists[i], pair)))
 			fprintf(out->file, "%c %" PRIx64 " %" PRIx64 " %" PRIu64 "%s\n", "BFf"[i],
 				pair->from, pair->to, pair->count, i == RECORD_BRANCH ? " 0" : "");
 		free(lists[i].pairs);

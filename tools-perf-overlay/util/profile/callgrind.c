@@ -118,6 +118,7 @@ static void writer__call(struct writer *writer, const struct profile_call *call,
 static int writer__binary(struct writer *writer, const struct trace_profile *profile,
 			  struct profile_binary *binary)
 {
+	const struct profile_pair *insn = NULL;
 	struct profile_pairs insns = { .nr = 0 };
 	const struct profile_call *calls = profile->calls;
 	size_t next = 0;
@@ -128,7 +129,7 @@ static int writer__binary(struct writer *writer, const struct trace_profile *pro
 	profile_pairs__add_insns(&insns, binary);
 	err = profile_pairs__sort(&insns);
 
-	profile_pairs__for_each(&insns, insn) {
+	while ((insn = profile_pairs__next(&insns, insn))) {
 		struct profile_addr at = { binary, insn->from };
 		int line = writer__move(writer, at, insn == insns.pairs);
 

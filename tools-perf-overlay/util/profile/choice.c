@@ -39,6 +39,7 @@ static bool binary__is_called(const struct profile_binary *binary, const char *n
 
 void trace_profile__list(const struct trace_profile *profile)
 {
+	const struct profile_pair *pair = NULL;
 	struct profile_pairs order = { .nr = 0 };
 	char id[SBUILD_ID_SIZE];
 
@@ -48,7 +49,7 @@ void trace_profile__list(const struct trace_profile *profile)
 	}
 	profile_pairs__sort(&order);
 
-	profile_pairs__for_each(&order, pair) {
+	while ((pair = profile_pairs__next(&order, pair))) {
 		const struct profile_binary *binary = profile->binaries[pair->to];
 
 		binary__build_id(binary, id);
@@ -82,7 +83,8 @@ const struct profile_binary *trace_profile__choose(const struct trace_profile *p
 	else if (nr)
 		pr_err("Several binaries are called %s. Give --dso a path or a build ID:\n", name);
 	else
-		pr_err("The profile is empty: no code of %s was decoded. These binaries ran:\n", name);
+		pr_err("The profile is empty: no code of %s was decoded. These binaries ran:\n",
+		       name);
 	trace_profile__list(profile);
 	return NULL;
 }

@@ -44,10 +44,16 @@ struct conversion {
 	DECLARE_BITMAP(cpus, MAX_NR_CPUS);
 };
 
-#define conversion__for_each_file(conv, file) \
-	for (struct profile_file *file = (conv)->files; file < (conv)->files + PROFILE_NR_FORMATS; \
-	     file++) \
-		if (file->path)
+/* The file that was asked for after @file, or the first if that is NULL. NULL after the last. */
+static struct profile_file *conversion__next_file(struct conversion *conv,
+						  const struct profile_file *file)
+{
+	for (size_t i = file ? file - conv->files + 1 : 0; i < PROFILE_NR_FORMATS; i++) {
+		if (conv->files[i].path)
+			return &conv->files[i];
+	}
+	return NULL;
+}
 
 int profile_request__nr_outputs(const struct profile_request *request)
 {
@@ -161,9 +167,10 @@ static int conversion__count(struct conversion *conv)
 
 static int conversion__write(struct conversion *conv, struct profile_output *out)
 {
+	struct profile_file *file = NULL;
 	int err = 0;
 
-	conversion__for_each_file(conv, file) {
+	while ((file = conversion__next_file(conv, file))) {
 		out->file = open_memstream(&file->text, &file->size);
 		if (!out->file)
 			return -ENOMEM;
@@ -172,18 +179,20 @@ static int conversion__write(struct conversion *conv, struct profile_output *out
 			return err ?: -ENOMEM;
 	}
 	/* No file gets its name until all are written. */
-	conversion__for_each_file(conv, file)
+	while ((file = conversion__next_file(conv, file)))
 		err = err ?: profile_file__write(file);
-	conversion__for_each_file(conv, file)
+	while ((file = conversion__next_file(conv, file)))
 		err = err ?: profile_file__commit(file);
 	return err;
 }
 
 static void conversion__summarize(struct conversion *conv, const struct profile_binary *binary)
 {
+	struct profile_file *file = NULL;
 	const struct trace_profile *profile = &conv->profile;
 
-	fprintf(stderr, "[ perf data convert: Counted %" PRIu64 " instructions in %.3f MB of trace ]\n",
+	fprintf(stderr,
+		"[ perf data convert: Counted %" PRIu64 " instructions in %.3f MB of trace ]\n",
 		profile->insns, profile->trace_bytes / 1024.0 / 1024.0);
 	if (profile->nr_losses)
 		fprintf(stderr,
@@ -193,10 +202,11 @@ static void conversion__summarize(struct conversion *conv, const struct profile_
 	else
 		fprintf(stderr, "[ perf data convert: No trace was lost ]\n");
 
-	conversion__for_each_file(conv, file)
-		fprintf(stderr, "[ perf data convert: Wrote %" PRIu64 " instructions of %s to '%s' ]\n",
-			binary ? binary->insns : profile->insns, binary ? binary->name : "all binaries",
-			file->path);
+	while ((file = conversion__next_file(conv, file)))
+		fprintf(stderr,
+			"[ perf data convert: Wrote %" PRIu64 " instructions of %s to '%s' ]\n",
+			binary ? binary->insns : profile->insns,
+			binary ? binary->name : "all binaries", file->path);
 	if (!binary)
 		trace_profile__list(profile);
 }
@@ -226,7 +236,12 @@ static int conversion__output(struct conversion *conv)
 int profile_request__convert(const struct profile_request *request, const char *input,
 			     const struct perf_data_convert_opts *opts)
 {
-	struct perf_data data = { .mode = PERF_DATA_MODE_READ, .path = input, .force = opts->force };
+	struct profile_file *file = NULL;
+	struct perf_data data = {
+		.mode = PERF_DATA_MODE_READ,
+		.path = input,
+		.force = opts->force,
+	};
 	struct conversion conv = { .request = request };
 	int err;
 
@@ -240,7 +255,7 @@ int profile_request__convert(const struct profile_request *request, const char *
 	if (IS_ERR(conv.session))
 		return PTR_ERR(conv.session);
 
-	/* Any earlier, this would hide the recording's kcore, which has the code as it was patched. */
+	/* Any earlier, this would hide the recording's kcore, which has the code as it ran. */
 	symbol_conf.vmlinux_name = request->vmlinux;
 	symbol_conf.try_vmlinux_path = !request->vmlinux;
 	err = zstd_init(&conv.session->zstd_data, 0) ?:
@@ -251,7 +266,7 @@ int profile_request__convert(const struct profile_request *request, const char *
 	if (err == -ENOMEM)
 		pr_err("Not enough memory for the profile.\n");
 
-	conversion__for_each_file(&conv, file)
+	while ((file = conversion__next_file(&conv, file)))
 		profile_file__exit(file);
 	zstd_fini(&conv.session->zstd_data);
 	perf_session__delete(conv.session);

@@ -37,7 +37,8 @@ static inline u64 profile_output__vaddr(const struct profile_output *out, struct
 static inline u64 profile_output__last_vaddr(const struct profile_output *out,
 					     const struct profile_block *block)
 {
-	return profile_output__vaddr(out, (struct profile_addr){ block->start.binary, block->last });
+	return profile_output__vaddr(out,
+				     (struct profile_addr){ block->start.binary, block->last });
 }
 
 /* Write @name and end the line. A control character would break that, so it becomes \xNN. */

@@ -55,7 +55,8 @@ static u64 fd__symbol_value(int fd, const char *name)
 
 	if (elf && gelf_getehdr(elf, &ehdr))
 		section = elf_section_by_name(elf, &ehdr, &shdr, ".symtab", NULL);
-	for (int i = 0; section && !value && gelf_getsym(elf_getdata(section, NULL), i, &sym); i++) {
+	for (int i = 0; section && !value &&
+	     gelf_getsym(elf_getdata(section, NULL), i, &sym); i++) {
 		if (!strcmp(elf_strptr(elf, shdr.sh_link, sym.st_name) ?: "", name))
 			value = sym.st_value;
 	}
@@ -121,7 +122,8 @@ int profile_layout__init(struct profile_layout *layout, const struct profile_bin
 		return layout__init_kernel(layout, binary->map);
 
 	if (dso__kernel(dso)) {
-		pr_err("%s is a kernel module, for which only --to-callgrind works.\n", binary->name);
+		pr_err("%s is a kernel module, for which only --to-callgrind works.\n",
+		       binary->name);
 		return -EINVAL;
 	}
 	if (dso__data_get_fd(dso, binary->machine, &fd)) {

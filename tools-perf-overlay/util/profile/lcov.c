@@ -90,7 +90,8 @@ static int coverage__count(struct coverage *cov)
 			profile_pairs__add(&cov->outcomes, block->last,
 					   profile_block__branches(block), block->count);
 		if (block->exit == PROFILE_EXIT_JUMP && block->target.binary == binary)
-			profile_pairs__add(&cov->jumps, block->target.addr, block->last, block->count);
+			profile_pairs__add(&cov->jumps, block->target.addr, block->last,
+					   block->count);
 	}
 	return profile_pairs__sort(&cov->insns) ?: profile_pairs__sort(&cov->outcomes) ?:
 	       profile_pairs__sort(&cov->jumps);
@@ -243,7 +244,8 @@ static int coverage__add_function(Dwarf_Die *die, void *data)
 
 	while ((next = dwarf_ranges(die, next, &base, &low, &high)) > 0) {
 		/* The linker puts the functions that it drops at zero. */
-		if (!low || low >= high || !profile_layout__from_vaddr(cov->out->layout, low, &start))
+		if (!low || low >= high ||
+		    !profile_layout__from_vaddr(cov->out->layout, low, &start))
 			continue;
 		if (is_entry && intlist__has_entry(cov->entries, low))
 			break;
@@ -270,7 +272,8 @@ static int coverage__read(struct coverage *cov)
 }
 
 /* These three write the items of their kind from @item on, and return the first of the rest. */
-static const struct item *write_functions(FILE *file, const struct item *item, const struct item *end)
+static const struct item *write_functions(FILE *file, const struct item *item,
+					  const struct item *end)
 {
 	size_t found = 0, hit = 0;
 
@@ -285,7 +288,8 @@ static const struct item *write_functions(FILE *file, const struct item *item, c
 	return item;
 }
 
-static const struct item *write_branches(FILE *file, const struct item *item, const struct item *end)
+static const struct item *write_branches(FILE *file, const struct item *item,
+					 const struct item *end)
 {
 	size_t found = 0, hit = 0;
 	int number = 0;

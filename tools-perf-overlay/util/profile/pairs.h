@@ -19,9 +19,14 @@ struct profile_pairs {
 	int error;
 };
 
-#define profile_pairs__for_each(list, pair) \
-	for (const struct profile_pair *pair = (list)->pairs; \
-	     pair && pair < (list)->pairs + (list)->nr; pair++)
+/* The pair after @pair, or the first if that is NULL. NULL after the last. */
+static inline const struct profile_pair *profile_pairs__next(const struct profile_pairs *list,
+							     const struct profile_pair *pair)
+{
+	size_t next = pair ? pair - list->pairs + 1 : 0;
+
+	return next < list->nr ? &list->pairs[next] : NULL;
+}
 
 void profile_pairs__add(struct profile_pairs *list, u64 from, u64 to, u64 count);
 

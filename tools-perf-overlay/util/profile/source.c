@@ -26,8 +26,8 @@
  * @last_path: its path
  */
 struct profile_source {
-	struct dso *dso;
 	Dwarf_Die **units;
+	struct dso *dso;
 	size_t nr_units;
 	size_t max_units;
 	struct profile_pairs starts;
@@ -43,10 +43,12 @@ static int source__read(struct profile_source *source)
 	Dwarf_Die *unit = NULL;
 
 	while (dwfl && (unit = dwfl_nextcu(dwfl, unit, &bias))) {
+		ptrdiff_t next = 0;
+
 		if (realloc_array_as_needed(source->units, source->max_units, source->nr_units,
 					    NULL))
 			return -ENOMEM;
-		for (ptrdiff_t next = 0; (next = dwarf_ranges(unit, next, &base, &low, &high)) > 0;) {
+		while ((next = dwarf_ranges(unit, next, &base, &low, &high)) > 0) {
 			if (low < high)
 				profile_pairs__add(&source->starts, low, source->nr_units, 0);
 		}
@@ -68,7 +70,8 @@ struct profile_source *profile_source__new(const struct profile_binary *binary,
 	map__load(binary->map);
 	if (!vmlinux && binary->is_kernel && !dso__is_kcore(dso))
 		vmlinux = dso__long_name(dso);
-	source->dso = dso__new(vmlinux ?: (dso__kernel(dso) ? NULL : dso__symsrc_filename(dso)) ?: "");
+	source->dso = dso__new(vmlinux ?:
+			       (dso__kernel(dso) ? NULL : dso__symsrc_filename(dso)) ?: "");
 	source->paths = strlist__new(NULL, NULL);
 	if (source->dso && source->paths && !source__read(source))
 		return source;

@@ -44,7 +44,7 @@ call_costs()
 counted()
 (
 	set -o pipefail
-	convert llvm --dso prog0 "$@" | awk -F '[->:]+' '
+	convert llvm --dso prog0 | awk -F '[->:]+' '
 	function number(text,    i, value) {
 		for (i = 1; i <= length(text); i++)
 			value = 16 * value + index("0123456789abcdef", substr(text, i, 1)) - 1
@@ -60,7 +60,8 @@ exact_profile()
 	awk -v inside='^4.....$' '
 	NR == FNR { if ($2 ~ inside) ran[$2]++; next }
 	$4 ~ /^(call|return|jmp|jcc)$/ && $2 ~ inside && $3 ~ inside { ran[$2 " " $3]++ }
-	END { for (key in ran) print key, ran[key] }' executed.{instructions,branches} | sort > wanted
+	END { for (key in ran) print key, ran[key] }' executed.{instructions,branches} |
+		sort > wanted
 	same wanted counted 2> /dev/null
 }
 

@@ -32,7 +32,8 @@ aux-offset=5G file-offset=5G records=20
 END
 
 # Each knob that leaves the maps, the clock and the sinks alone.
-sim_options="no-rough instructions=10000 irq=200 slice=200" sim_each_random same_instructions <<'END'
+sim_options="no-rough instructions=10000 irq=200 slice=200" \
+sim_each_random same_instructions <<'END'
 longjmps throws ucontexts signals restarted-syscalls emulation return-stack events=100
 longjmps throws ucontexts signals restarted-syscalls emulation trace=all kpti events=100
 idle waits forks syncs-while-off restarts fast-switch processes=2

@@ -204,7 +204,8 @@ int cs_etm_costs__leave(struct cs_etm_costs *costs, struct cs_etm_memory *memory
 	if (range->branch == CS_ETM_BRANCH_CALL)
 		return cs_etm_frames__push(&thread->calls.stack, range->start + range->size,
 					   CS_ETM_FRAME_CALL, cs_etm_place__in_kernel(place, ip)) ?:
-		       costs__settle(costs, thread) ?: costs__open(costs, thread, target.location, 0);
+		       costs__settle(costs, thread) ?:
+		       costs__open(costs, thread, target.location, 0);
 
 	if (range->branch == CS_ETM_BRANCH_ERET && !target.addr)
 		cs_etm_calls__leave_kernel(&thread->calls);
@@ -213,7 +214,7 @@ int cs_etm_costs__leave(struct cs_etm_costs *costs, struct cs_etm_memory *memory
 	else if (range->branch == CS_ETM_BRANCH_ERET)
 		err = cs_etm_caller__exception_return(&caller, target.addr);
 	else if (range->branch == CS_ETM_BRANCH_RETURN && !thread->calls.stack.depth)
-		/* The call was made before the trace began, and the tail calls since end with it. */
+		/* The call is older than the trace, and the tail calls since end with it. */
 		err = costs__close(costs, thread, 0);
 	else if (range->branch == CS_ETM_BRANCH_RETURN)
 		err = cs_etm_caller__return(&caller, ip, target.addr);

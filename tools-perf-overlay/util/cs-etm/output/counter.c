@@ -12,7 +12,8 @@ static struct cs_etm_counter *consumer__counter(struct cs_etm_consumer *consumer
 	return container_of(consumer, struct cs_etm_counter, consumer);
 }
 
-static u64 counter__locate(struct cs_etm_counter *counter, const struct cs_etm_place *place, u64 addr)
+static u64 counter__locate(struct cs_etm_counter *counter, const struct cs_etm_place *place,
+			   u64 addr)
 {
 	struct cs_etm_locator locator = { .size = 0 };
 
@@ -47,7 +48,8 @@ static int counter__resolve(struct cs_etm_counter *counter, u64 target)
 	if (!last.size)
 		return 0;
 
-	if (!target || !(last.flags & CS_ETM_RANGE_TAKEN) || place->task != counter->last_place.task) {
+	if (!target || !(last.flags & CS_ETM_RANGE_TAKEN) ||
+	    place->task != counter->last_place.task) {
 		place = &counter->last_place;
 		next.addr = counter__implied_target(counter);
 	}

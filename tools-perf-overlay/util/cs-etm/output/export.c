@@ -113,6 +113,7 @@ static int export__call(const struct export *export, const struct cs_etm_count *
 int cs_etm_export(struct trace_profile *profile, struct cs_etm_images *images,
 		  const struct cs_etm_tally *ranges, const struct cs_etm_tally *calls)
 {
+	const struct cs_etm_count *slot = NULL;
 	const struct export export = {
 		.profile = profile,
 		.images = images,
@@ -130,10 +131,10 @@ int cs_etm_export(struct trace_profile *profile, struct cs_etm_images *images,
 			err = -ENOMEM;
 	}
 
-	cs_etm_tally__for_each(ranges, slot)
+	while ((slot = cs_etm_tally__next(ranges, slot)))
 		err = err ?: export__range(&export, slot);
 	if (calls) {
-		cs_etm_tally__for_each(calls, slot)
+		while ((slot = cs_etm_tally__next(calls, slot)))
 			err = err ?: export__call(&export, slot);
 	}
 	free(export.starts);

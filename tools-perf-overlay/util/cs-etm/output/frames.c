@@ -27,9 +27,10 @@ void cs_etm_frames__unindex(struct cs_etm_frames *stack, u32 depth)
 		long key = index_key(frame->key);
 
 		if (frame->shadowed)
-			hashmap__update(stack->index, key, (long)frame->shadowed, NULL, NULL);
+			hashmap_insert(stack->index, key, frame->shadowed, HASHMAP_UPDATE, NULL,
+				       NULL);
 		else
-			hashmap__delete(stack->index, key, NULL, NULL);
+			hashmap_delete(stack->index, key, NULL, NULL);
 	}
 }
 
@@ -78,8 +79,8 @@ int cs_etm_frames__find(struct cs_etm_frames *stack, u64 key,
 		struct cs_etm_frame *frame = &stack->frames[stack->indexed];
 
 		frame->key = key_of(frame, arg);
-		if (hashmap__set(stack->index, index_key(frame->key), (long)stack->indexed + 1,
-				 NULL, &depth))
+		if (hashmap_insert(stack->index, index_key(frame->key), stack->indexed + 1,
+				   HASHMAP_SET, NULL, &depth))
 			return -ENOMEM;
 		frame->shadowed = depth;
 	}

@@ -42,7 +42,8 @@ static inline u64 cs_etm_locator__find(struct cs_etm_locator *locator, struct cs
 			return CS_ETM_LOCATION_UNREADABLE;
 
 		locator->start = image->start;
-		locator->size = min_t(u64, image->end - image->start, 1ULL << CS_ETM_LOCATION_SHIFT);
+		locator->size = min_t(u64, image->end - image->start,
+				      1ULL << CS_ETM_LOCATION_SHIFT);
 		locator->bias = ((u64)image->id << CS_ETM_LOCATION_SHIFT) - image->start;
 	}
 	return addr + locator->bias;

@@ -96,9 +96,9 @@ void cs_etm_losses__summarize(const struct cs_etm_losses *losses, int unplaced_c
 	size_t len = 0;
 
 	if (unplaced_cpu >= 0 && (losses->late || losses->counts[CS_ETM_LOSS_NO_SOURCE]))
-		ui__warning("CS ETM: the HW_ID record of CPU %d was lost, so its sink is unknown.\n%s",
+		ui__warning("CS ETM: CPU %d's HW_ID record was lost, so its sink is unknown.\n%s",
 			    unplaced_cpu,
-			    "Some samples are out of order or missing. Record with a larger -m PAGES.\n");
+			    "Samples are out of order or missing. Record with a larger -m PAGES.\n");
 	else if (losses->late)
 		ui__warning("CS ETM: %" PRIu64 " pieces of trace came too late to be in order.\n%s",
 			    losses->late,

@@ -14,7 +14,8 @@ static struct cs_etm_consumer *consumer__behind(const struct cs_etm_consumer *co
 	return flow;
 }
 
-static int summer__count(struct cs_etm_summer *summer, const struct cs_etm_ranges *ranges, u32 until)
+static int summer__count(struct cs_etm_summer *summer, const struct cs_etm_ranges *ranges,
+			 u32 until)
 {
 	const struct cs_etm_range *range = &ranges->batch->ranges[ranges->first], *last;
 	struct cs_etm_tally *tally;
@@ -35,7 +36,8 @@ static int summer__count(struct cs_etm_summer *summer, const struct cs_etm_range
 	return err;
 }
 
-static int summer__run(struct cs_etm_consumer *consumer, const struct cs_etm_ranges *ranges, u32 until)
+static int summer__run(struct cs_etm_consumer *consumer, const struct cs_etm_ranges *ranges,
+		       u32 until)
 {
 	struct cs_etm_consumer *flow = consumer__behind(consumer);
 
@@ -57,7 +59,8 @@ static int summer__note(struct cs_etm_consumer *consumer, const struct cs_etm_no
 	return flow->note(flow, note, time);
 }
 
-static int summer__gap(struct cs_etm_consumer *consumer, enum cs_etm_gap reason, u64 target, u64 time)
+static int summer__gap(struct cs_etm_consumer *consumer, enum cs_etm_gap reason, u64 target,
+		       u64 time)
 {
 	struct cs_etm_consumer *flow = consumer__behind(consumer);
 

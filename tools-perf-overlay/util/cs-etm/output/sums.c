@@ -68,9 +68,10 @@ static u32 place__insn_size(const struct cs_etm_place *place, const struct cs_et
 static int sum__expand(const struct sum *sum, const struct cs_etm_synth *synth,
 		       struct cs_etm_tally *samples)
 {
+	const struct cs_etm_count *slot = NULL;
 	int err = 0;
 
-	cs_etm_tally__for_each(&sum->tally, slot) {
+	while ((slot = cs_etm_tally__next(&sum->tally, slot))) {
 		const struct cs_etm_range range = cs_etm_count__range(slot);
 		u64 last = cs_etm_range__last_ip(&range);
 
@@ -82,7 +83,8 @@ static int sum__expand(const struct sum *sum, const struct cs_etm_synth *synth,
 			continue;
 		for (u64 ip = range.start; !err && ip - range.start < range.size;
 		     ip += place__insn_size(&sum->place, &range, ip))
-			err = cs_etm_tally__add(samples, ip, 0, CS_ETM_SYNTH_INSTRUCTIONS, slot->count);
+			err = cs_etm_tally__add(samples, ip, 0, CS_ETM_SYNTH_INSTRUCTIONS,
+						slot->count);
 	}
 	return err;
 }
@@ -107,13 +109,14 @@ static int sum__deliver_one(const struct sum *sum, struct cs_etm_synth *synth,
 
 static int sum__deliver(const struct sum *sum, struct cs_etm_synth *synth)
 {
+	const struct cs_etm_count *slot = NULL;
 	struct machine *machine = sum->place.task->machine;
 	int parallelism = machine->parallelism;
 	struct cs_etm_tally samples;
 	int err = cs_etm_tally__init(&samples) ?: sum__expand(sum, synth, &samples);
 
 	machine->parallelism = sum->parallelism;
-	cs_etm_tally__for_each(&samples, slot)
+	while ((slot = cs_etm_tally__next(&samples, slot)))
 		err = err ?: sum__deliver_one(sum, synth, slot);
 	machine->parallelism = parallelism;
 	cs_etm_tally__exit(&samples);
@@ -145,7 +148,7 @@ int cs_etm_sums__flush(struct cs_etm_sums *sums, pid_t pid, pid_t tid)
 			err = err ?: sum__deliver(sum, sums->synth);
 			sums->other_slots -= sum->tally.nr_slots;
 		}
-		hashmap__delete(sums->by_task, thread->task, NULL, NULL);
+		hashmap_delete(sums->by_task, (long)thread->task, NULL, NULL);
 		thread_sums__delete(thread);
 	}
 	return err;

@@ -7,7 +7,7 @@
 
 #define FIRST_BITS	6
 /* A collision costs a mispredicted branch, so a table is kept sparse while that is cheap. */
-#define SPARSE_SLOTS	(1 << 18)
+#define SPARSE_SLOTS	262144
 
 static int tally__alloc(struct cs_etm_tally *tally, unsigned int bits)
 {
@@ -35,12 +35,13 @@ void cs_etm_tally__exit(struct cs_etm_tally *tally)
 
 static int tally__grow(struct cs_etm_tally *tally)
 {
+	const struct cs_etm_count *slot = NULL;
 	struct cs_etm_tally larger;
 
 	if (tally__alloc(&larger, 64 - tally->shift + 1))
 		return -ENOMEM;
 
-	cs_etm_tally__for_each(tally, slot)
+	while ((slot = cs_etm_tally__next(tally, slot)))
 		*cs_etm_tally__slot(&larger, slot->from, slot->to, slot->shape) = *slot;
 	larger.nr = tally->nr;
 	free(tally->slots);
@@ -56,7 +57,8 @@ int cs_etm_tally__insert(struct cs_etm_tally *tally, u64 from, u64 to, u32 shape
 	    tally__grow(tally))
 		return -ENOMEM;
 
-	*cs_etm_tally__slot(tally, from, to, shape) = (struct cs_etm_count){ from, to, count, shape };
+	*cs_etm_tally__slot(tally, from, to, shape) =
+		(struct cs_etm_count){ from, to, count, shape };
 	tally->nr++;
 	return 0;
 }

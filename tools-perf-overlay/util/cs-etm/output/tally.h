@@ -30,10 +30,16 @@ struct cs_etm_tally {
 	unsigned int shift;
 };
 
-#define cs_etm_tally__for_each(tally, slot) \
-	for (const struct cs_etm_count *slot = (tally)->slots; \
-	     slot < (tally)->slots + (tally)->nr_slots; slot++) \
-		if (slot->count)
+/* The count after @slot, or the first if that is NULL. NULL after the last. */
+static inline const struct cs_etm_count *cs_etm_tally__next(const struct cs_etm_tally *tally,
+							    const struct cs_etm_count *slot)
+{
+	for (size_t i = slot ? slot - tally->slots + 1 : 0; i < tally->nr_slots; i++) {
+		if (tally->slots[i].count)
+			return &tally->slots[i];
+	}
+	return NULL;
+}
 
 /* All that return an int return 0 or -ENOMEM. */
 int cs_etm_tally__init(struct cs_etm_tally *tally);

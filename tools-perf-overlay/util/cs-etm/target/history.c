@@ -82,7 +82,7 @@ static struct cs_etm_process *history__new_thread(struct cs_etm_history *history
 	if (!thread)
 		return NULL;
 	*thread = (struct cs_etm_thread){ process, cs_etm_hash__find(history->threads, tid), born };
-	if (!hashmap__set(history->threads, (long)tid, thread, NULL, NULL))
+	if (!hashmap_insert(history->threads, tid, (long)thread, HASHMAP_SET, NULL, NULL))
 		return process;
 	free(thread);
 	return NULL;

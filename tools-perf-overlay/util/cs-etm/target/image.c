@@ -91,7 +91,7 @@ static bool images__identify(struct cs_etm_images *images, struct cs_etm_source 
 	if (!cs_etm_fifo__push(&images->sources, &source))
 		return true;
 
-	hashmap__delete(images->known, source, NULL, NULL);
+	hashmap_delete(images->known, (long)source, NULL, NULL);
 	source__delete(source);
 	return false;
 }
