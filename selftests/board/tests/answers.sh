@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The recipes of docs/triggers.md: a crash, a slow request, and a line in a log.
+# The recipes of docs/recipes.md: a crash, a slow request, and a line in a log.
 # The truth is each program's source, and the times that it reads itself.
 
 # shellcheck source=selftests/board/lib.sh
