@@ -69,18 +69,33 @@ static int pipeline__release(struct cs_etm_merge *merge)
 	       cs_etm_sideband__pop(&shared->sideband);
 }
 
+/* perf record does not ask for the CPU in its tracking event, but opens that once on each. */
+static struct perf_cpu pipeline__record_cpu(const struct cs_etm_pipeline *pipeline,
+					    const struct perf_sample *sample)
+{
+	struct perf_cpu cpu = cs_etm_topology__cpu(sample->cpu);
+	const struct perf_sample_id *sid;
+
+	if (cpu.cpu >= 0)
+		return cpu;
+
+	/* With no ID index, the CPU and the thread are both left as zero. */
+	sid = evlist__id2sid(pipeline->shared.sideband.session->evlist, sample->id);
+	return sid && sid->tid ? sid->cpu : cpu;
+}
+
 int cs_etm_pipeline__released(struct cs_etm_pipeline *pipeline, const union perf_event *event,
 			      struct perf_sample *sample)
 {
 	struct cs_etm_shared *shared = &pipeline->shared;
 	struct cs_etm_stream *streams = pipeline->merge.supply.streams;
-	const struct cs_etm_unit *unit = cs_etm_topology__unit(shared->topology,
-							       cs_etm_topology__cpu(sample->cpu));
+	const struct cs_etm_unit *unit =
+		cs_etm_topology__unit(shared->topology, pipeline__record_cpu(pipeline, sample));
 	bool starts_thread = unit &&
 		cs_etm_schedule__observe(&streams[unit->index].schedule, event, sample->tid);
 
 	cs_etm_log__event(shared->log, event, shared->clock.now);
-	return cs_etm_sampling__observe(&pipeline->sampling, event, sample, starts_thread);
+	return cs_etm_sampling__observe(&pipeline->sampling, event, sample, unit, starts_thread);
 }
 
 static int pipeline__run(struct cs_etm_pipeline *pipeline, u64 horizon)

@@ -128,8 +128,9 @@ static int sampling__track(struct cs_etm_sampling *sampling, int index,
 			   const struct perf_sample *sample, bool starts_thread)
 {
 	const struct cs_etm_shared *shared = sampling->shared;
-	struct cs_etm_task *task = cs_etm_tasks__find(&shared->tasks, sample->tid, sample->cpu);
 	const struct cs_etm_stream *stream = &sampling->supply->streams[index];
+	int cpu = stream->unit->config->cpu;
+	struct cs_etm_task *task = cs_etm_tasks__find(&shared->tasks, sample->tid, cpu);
 	struct cs_etm_unit_stacks *unit = &sampling->flows[index].stacks;
 
 	if (!task)
@@ -138,20 +139,17 @@ static int sampling__track(struct cs_etm_sampling *sampling, int index,
 		return cs_etm_unit_stacks__scheduled(unit, task);
 
 	if (sampling->supply->intake->demux.outlets[index].unwanted)
-		cs_etm_stacks__gap(&sampling->stacks, task, sample->cpu, CS_ETM_GAP_UNSEEN);
+		cs_etm_stacks__gap(&sampling->stacks, task, cpu, CS_ETM_GAP_UNSEEN);
 	else if (shared->clock.mode == CS_ETM_CLOCK_SIDEBAND)
-		cs_etm_unit_stacks__sighted(unit, task, sample->cpu,
-					    cs_etm_stream__is_before_hole(stream));
+		cs_etm_unit_stacks__sighted(unit, task, cpu, cs_etm_stream__is_before_hole(stream));
 	return 0;
 }
 
 int cs_etm_sampling__observe(struct cs_etm_sampling *sampling, const union perf_event *event,
-			     struct perf_sample *sample, bool starts_thread)
+			     struct perf_sample *sample, const struct cs_etm_unit *unit,
+			     bool starts_thread)
 {
-	const struct cs_etm_shared *shared = sampling->shared;
-	const struct cs_etm_unit *unit = cs_etm_topology__unit(shared->topology,
-							       cs_etm_topology__cpu(sample->cpu));
-	bool adds_stacks = cs_etm_options__add_stacks(shared->opts);
+	bool adds_stacks = cs_etm_options__add_stacks(sampling->shared->opts);
 	int err = 0;
 
 	if (unit && (adds_stacks || sampling->stacks.functions))

@@ -32,11 +32,12 @@ int cs_etm_sampling__init(struct cs_etm_sampling *sampling, struct cs_etm_shared
 int cs_etm_sampling__start(struct cs_etm_sampling *sampling);
 
 /*
- * The session is about to deliver @event, which @starts_thread on its CPU or not.
+ * The session is about to deliver @event, which @starts_thread on the CPU of @unit or not.
  * If it is another event's sample, this adds the stacks of --itrace=L and G.
  */
 int cs_etm_sampling__observe(struct cs_etm_sampling *sampling, const union perf_event *event,
-			     struct perf_sample *sample, bool starts_thread);
+			     struct perf_sample *sample, const struct cs_etm_unit *unit,
+			     bool starts_thread);
 
 /* perf has processed @event. */
 int cs_etm_sampling__delivered(struct cs_etm_sampling *sampling, const union perf_event *event);

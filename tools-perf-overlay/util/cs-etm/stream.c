@@ -131,6 +131,7 @@ static int stream__locate(struct cs_etm_stream *stream)
 		.owns_area = stream->shared->topology->per_thread,
 		.same_cpu = record->origin.cpu.cpu == stream->unit->config->cpu,
 		.timed = stream__in_sideband(stream),
+		.loose = stream->piece.loose,
 	};
 	bool switched = cs_etm_schedule__update(&stream->schedule, &writer);
 

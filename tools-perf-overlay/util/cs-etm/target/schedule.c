@@ -19,12 +19,19 @@ void cs_etm_schedule__init(struct cs_etm_schedule *schedule, const struct cs_etm
 	};
 }
 
+static void warn_of_loose_trace(void)
+{
+	pr_warning_once("CS ETM: some trace has no context ID and has lost its timestamp, so it may be given to the wrong thread. Record from inside the PID namespace, or with --per-thread.\n");
+}
+
 static void schedule__switch(struct cs_etm_schedule *schedule, pid_t tid)
 {
 	schedule->scheduled = tid;
 	if (!tid)
 		return;
 
+	if (schedule->exposed && tid != schedule->busy)
+		warn_of_loose_trace();
 	schedule->mixed |= !schedule->collected && tid != schedule->busy;
 	schedule->collected = false;
 	schedule->busy = tid;
@@ -56,6 +63,7 @@ bool cs_etm_schedule__observe(struct cs_etm_schedule *schedule, const union perf
 	case PERF_RECORD_AUX:
 		schedule->was_mixed = schedule->mixed;
 		schedule->mixed = false;
+		schedule->exposed = false;
 		/* Trace of the whole CPU goes on with the same thread. */
 		schedule->collected = !schedule->cpu_wide || !schedule->scheduled;
 		return false;
@@ -81,12 +89,14 @@ static pid_t schedule__assume(const struct cs_etm_schedule *schedule,
 bool cs_etm_schedule__update(struct cs_etm_schedule *schedule, const struct cs_etm_writer *writer)
 {
 	pid_t before = schedule->assumed;
+	bool was_loose = schedule->loose;
 
 	schedule->timed = writer->timed && schedule->switches;
 	schedule->ambiguous = !writer->timed && !writer->owns_area &&
 			      (schedule->mixed || schedule->was_mixed);
+	schedule->loose = writer->timed && writer->loose && !writer->owns_area;
 	schedule->assumed = schedule__assume(schedule, writer);
-	return schedule->assumed != before;
+	return schedule->assumed != before || (schedule->loose && !was_loose);
 }
 
 /* A kernel at EL2 keeps the thread's ID in CONTEXTIDR_EL2, which is traced as the VMID. */
@@ -142,6 +152,11 @@ struct cs_etm_runner cs_etm_schedule__runner(struct cs_etm_schedule *schedule,
 	schedule__check_id(schedule, tid);
 	if (tid != -1 && !schedule->foreign_ids)
 		return (struct cs_etm_runner){ .tid = tid };
+
+	/* Another thread may have come before it in this record, or may yet come. */
+	schedule->exposed |= schedule->loose;
+	if (schedule->loose && schedule->mixed)
+		warn_of_loose_trace();
 
 	schedule->guessed = schedule->ambiguous && context->el != CS_ETM_EL_UNKNOWN;
 	if (schedule->guessed)

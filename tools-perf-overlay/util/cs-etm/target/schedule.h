@@ -26,12 +26,14 @@ struct cs_etm_runner {
  * @owns_area: the AUX area is that thread's own
  * @same_cpu: it was written on the CPU that made the trace, and not on one that shares the sink
  * @timed: the trace is decoded between the switch records of its time
+ * @loose: but this part may have run at any time up to the end of the record
  */
 struct cs_etm_writer {
 	pid_t tid;
 	bool owns_area;
 	bool same_cpu;
 	bool timed;
+	bool loose;
 };
 
 /**
@@ -48,6 +50,8 @@ struct cs_etm_writer {
  * @was_mixed: several threads ran before that record
  * @timed: @assumed is known to have been running at the time of the trace
  * @ambiguous: @assumed is only one of several threads that the trace may be from
+ * @loose: as for the writer
+ * @exposed: such trace has been given to @assumed since the last AUX record
  * @guessed: the last answer was such a one
  * @foreign_ids: the context IDs are from another PID namespace than the records
  */
@@ -64,6 +68,8 @@ struct cs_etm_schedule {
 	bool was_mixed;
 	bool timed;
 	bool ambiguous;
+	bool loose;
+	bool exposed;
 	bool guessed;
 	bool foreign_ids;
 };

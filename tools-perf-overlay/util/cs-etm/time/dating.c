@@ -192,9 +192,10 @@ static int dater__date(struct cs_etm_dater *dater, const struct cs_etm_feed_reco
 
 	for (size_t i = 0; i < dater->steps.nr; i++)
 		cycles += dater__step(dater, i)->cycles;
-	for (size_t i = 0; !dater->stamped && !stamp && i < dater->pieces.nr; i++) {
+	for (size_t i = 0; !stamp && i < dater->pieces.nr; i++) {
 		piece = cs_etm_fifo__at(&dater->pieces, i);
-		piece->undated = true;
+		piece->undated = !dater->stamped;
+		piece->loose = last && !dater->unbroken && (i || piece->undated);
 	}
 	dater->dense = stamp && !cycles && dater->scanned < JOINED_SIZE / 2;
 
