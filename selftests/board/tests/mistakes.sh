@@ -19,7 +19,10 @@ attempt other-events -e cs_etm//u -e cpu-clock -S -- actor
 attempt empty -e cs_etm//u -Se --filter "filter cue @ $file" -- actor busy
 attempt stop -e cs_etm//u -Se --filter "stop cue @ $file" -- actor cue
 attempt start-stop -e cs_etm//u -Se --filter "start main @ $file, stop cue @ $file" -- actor cue
-attempt split -e cs_etm/@tmc_etr0/u --switch-output=20K -- actor busy slow busy slow >/dev/null
+cast split -e cs_etm/@tmc_etr0/u --switch-output -- actor wait busy wait busy wait
+step; snapshot
+step; snapshot
+finish
 
 # As on a machine that has no CoreSight.
 mkdir -p /tmp/sys/bus/event_source/devices

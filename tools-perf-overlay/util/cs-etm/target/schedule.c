@@ -21,7 +21,7 @@ void cs_etm_schedule__init(struct cs_etm_schedule *schedule, const struct cs_etm
 
 static void warn_of_loose_trace(void)
 {
-	pr_warning_once("CS ETM: some trace has no context ID and has lost its timestamp, so it may be given to the wrong thread. Record from inside the PID namespace, or with --per-thread.\n");
+	pr_warning_once("CS ETM: some trace has no context ID and no timestamp near it, so it may be given to the wrong thread. Record from inside the PID namespace, or with --per-thread.\n");
 }
 
 static void schedule__switch(struct cs_etm_schedule *schedule, pid_t tid)
@@ -95,6 +95,7 @@ bool cs_etm_schedule__update(struct cs_etm_schedule *schedule, const struct cs_e
 	schedule->ambiguous = !writer->timed && !writer->owns_area &&
 			      (schedule->mixed || schedule->was_mixed);
 	schedule->loose = writer->timed && writer->loose && !writer->owns_area;
+	schedule->exposed &= schedule->loose;
 	schedule->assumed = schedule__assume(schedule, writer);
 	return schedule->assumed != before || (schedule->loose && !was_loose);
 }

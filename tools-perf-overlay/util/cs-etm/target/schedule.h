@@ -26,7 +26,7 @@ struct cs_etm_runner {
  * @owns_area: the AUX area is that thread's own
  * @same_cpu: it was written on the CPU that made the trace, and not on one that shares the sink
  * @timed: the trace is decoded between the switch records of its time
- * @loose: but this part may have run at any time up to the end of the record
+ * @loose: but this part has no timestamp next to it
  */
 struct cs_etm_writer {
 	pid_t tid;
@@ -51,7 +51,7 @@ struct cs_etm_writer {
  * @timed: @assumed is known to have been running at the time of the trace
  * @ambiguous: @assumed is only one of several threads that the trace may be from
  * @loose: as for the writer
- * @exposed: such trace has been given to @assumed since the last AUX record
+ * @exposed: the latest trace was such, and was given to @assumed
  * @guessed: the last answer was such a one
  * @foreign_ids: the context IDs are from another PID namespace than the records
  */

@@ -58,6 +58,7 @@ static const struct cs_etm_step *dater__step(const struct cs_etm_dater *dater, s
  * @start: the time before the first
  * @end: the time after the last
  * @latest: the last time at which they may really have run
+ * @loose: no timestamp is next to them, on either side
  */
 struct steps {
 	size_t from;
@@ -66,6 +67,7 @@ struct steps {
 	u64 start;
 	u64 end;
 	u64 latest;
+	bool loose;
 };
 
 /* Make pieces of @steps. Time goes by cycles if they were counted, and otherwise by waypoints. */
@@ -101,6 +103,7 @@ static int dater__share(struct cs_etm_dater *dater, const struct steps *steps)
 
 		piece.end = cs_etm_interpolate(steps->start, steps->end, done, cycles ?: waypoints);
 		piece.latest = max(steps->latest, piece.end);
+		piece.loose = steps->loose && in_piece;
 		if (cs_etm_fifo__push(&dater->pieces, &piece))
 			return -ENOMEM;
 		piece = (struct cs_etm_piece){ .start = piece.end };
@@ -143,11 +146,13 @@ static int dater__cut(struct cs_etm_dater *dater, u64 time, u64 stamp, u64 lates
 	dater->unbroken &= !resumed;
 	dater->stamps.time = stamp ?: time;
 
-	before = (struct steps){ 0, stopped, stopped, time, time, latest };
-	between = (struct steps){ stopped, resumed, resumed, time, time, latest };
-	after = (struct steps){ resumed, nr, nr, time, stamp ?: time, latest };
-	if (!dater->unbroken)
+	before = (struct steps){ 0, stopped, stopped, time, time, latest, !dater->stamped };
+	between = (struct steps){ stopped, resumed, resumed, time, time, latest, true };
+	after = (struct steps){ resumed, nr, nr, time, stamp ?: time, latest, false };
+	if (!dater->unbroken) {
 		after.start = after.end;
+		after.loose = !stamp && last;
+	}
 	if (stamp) {
 		between.late = stopped;
 		after.late = dater__last_context(dater, resumed);
@@ -192,10 +197,9 @@ static int dater__date(struct cs_etm_dater *dater, const struct cs_etm_feed_reco
 
 	for (size_t i = 0; i < dater->steps.nr; i++)
 		cycles += dater__step(dater, i)->cycles;
-	for (size_t i = 0; !stamp && i < dater->pieces.nr; i++) {
+	for (size_t i = 0; !dater->stamped && !stamp && i < dater->pieces.nr; i++) {
 		piece = cs_etm_fifo__at(&dater->pieces, i);
-		piece->undated = !dater->stamped;
-		piece->loose = last && !dater->unbroken && (i || piece->undated);
+		piece->undated = true;
 	}
 	dater->dense = stamp && !cycles && dater->scanned < JOINED_SIZE / 2;
 

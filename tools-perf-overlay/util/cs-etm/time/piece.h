@@ -19,7 +19,7 @@
  * @last: it is the last of its AUX record
  * @skipped: it is outside the times asked for, and is not to be decoded
  * @undated: its AUX record has had no timestamp, so it may be much later than @start
- * @loose: its AUX record ends with no timestamp since a gap, so it may be at any time up to then
+ * @loose: gaps part it from the timestamps on both sides, so a switch may lie on either
  * @joined: it has many timestamps, all of them good, and no sync point
  */
 struct cs_etm_piece {
