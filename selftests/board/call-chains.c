@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A dlfilter for --itrace=i1ig. For each call in user code it prints a line as
- * plugin/stack-witness.c does. The dynamic linker's lazy binding keeps no frame
- * record, so the chain of a call in the dynamic linker is printed as "*".
+ * plugin/stack-witness.c does. Where the frame records that it reads are not
+ * the truth, the chain is printed as "*".
  */
 #include <perf/perf_dlfilter.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,6 +13,14 @@
 #define WATCHED_CPU	1
 
 struct perf_dlfilter_fns perf_dlfilter_fns;
+
+/* Lazy binding and swapcontext() keep none, and the unwinder overwrites its own. */
+static bool has_frame_records(const struct perf_dlfilter_al *al)
+{
+	if (al->dso && (strstr(al->dso, "/ld-linux") || strstr(al->dso, "/libgcc_s")))
+		return false;
+	return !al->sym || !strstr(al->sym, "swapcontext");
+}
 
 int filter_event_early(void *data, const struct perf_dlfilter_sample *sample, void *ctx)
 {
@@ -27,7 +36,7 @@ int filter_event_early(void *data, const struct perf_dlfilter_sample *sample, vo
 
 	printf("%d", sample->tid);
 	al = perf_dlfilter_fns.resolve_ip(ctx);
-	if (al && al->dso && strstr(al->dso, "/ld-linux")) {
+	if (al && !has_frame_records(al)) {
 		printf(" %llx *\n", (unsigned long long)sample->ip);
 		return FILTERED_OUT;
 	}
