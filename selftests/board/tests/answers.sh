@@ -6,7 +6,8 @@
 # shellcheck source=selftests/board/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-on_board --cpus 2 <<'END'
+# The board is far slower than hardware to restart a full TRBE, and would lose the trigger.
+on_board --cpus 2 --lossless <<'END'
 pin 1
 for how in null wild; do
 	perf record -N -o $how.data -e cs_etm//u -Se -m,64K -- crasher $how ||

@@ -7,7 +7,8 @@
 . "$(dirname "$0")/../lib.sh"
 
 cp "$TOP/selftests/board/actor.sh" .
-on_board --cpus 2 <<'END'
+# The board is far slower than hardware to restart a full TRBE, and would lose the trigger.
+on_board --cpus 2 --lossless <<'END'
 . ./actor.sh
 small=(-e cs_etm//u -m,16K)
 

@@ -36,14 +36,14 @@ static int counting__start_counters(struct cs_etm_counting *counting)
 	return 0;
 }
 
-/* Stacks, times and cycles belong to single samples, and so does a period that the user chose. */
+/* Stacks and times belong to single samples, and so does a period that the user chose. */
 static bool synth__can_sum(const struct cs_etm_synth *synth)
 {
 	const struct itrace_synth_opts *opts = synth->opts;
 
 	if (opts->callchain || opts->last_branch || opts->thread_stack ||
-	    cs_etm_options__add_stacks(opts) || opts->cycles || opts->calls || opts->returns ||
-	    opts->initial_skip || opts->range_num)
+	    cs_etm_options__add_stacks(opts) || (opts->cycles && opts->set) || opts->calls ||
+	    opts->returns || opts->initial_skip || opts->range_num)
 		return false;
 	return opts->instructions ? !opts->set || synth->period_insns == 1 : opts->branches;
 }
@@ -52,6 +52,7 @@ static int counting__start_summers(struct cs_etm_counting *counting)
 {
 	struct cs_etm_sampling *sampling = counting->sampling;
 	int nr_units = sampling->shared->topology->nr_units;
+	u64 period = sampling->synth.period_insns;
 
 	if (cs_etm_sums__init(&counting->sums, &sampling->synth))
 		return -ENOMEM;
@@ -61,7 +62,8 @@ static int counting__start_summers(struct cs_etm_counting *counting)
 
 	sampling->synth.period_insns = 0;
 	for (int i = 0; i < nr_units; i++) {
-		cs_etm_summer__init(&counting->summers[i], &sampling->flows[i], &counting->sums);
+		cs_etm_summer__init(&counting->summers[i], &sampling->flows[i], &counting->sums,
+				    period);
 		sampling->supply->streams[i].player.consumer = &counting->summers[i].consumer;
 	}
 	return 0;

@@ -39,10 +39,18 @@ static int summer__count(struct cs_etm_summer *summer, const struct cs_etm_range
 static int summer__run(struct cs_etm_consumer *consumer, const struct cs_etm_ranges *ranges,
 		       u32 until)
 {
+	struct cs_etm_summer *summer = consumer__summer(consumer);
 	struct cs_etm_consumer *flow = consumer__behind(consumer);
+	struct cs_etm_period *weight;
+	int err = flow->run(flow, ranges, until);
 
-	return flow->run(flow, ranges, until) ?:
-	       summer__count(consumer__summer(consumer), ranges, until);
+	/* The flow has no period of its own, but cycles are still sampled once in each. */
+	weight = summer->sampler->weight;
+	if (weight && weight->insns >= summer->period) {
+		weight->insns = 0;
+		weight->cycles_due = true;
+	}
+	return err ?: summer__count(summer, ranges, until);
 }
 
 static u64 summer__due(const struct cs_etm_consumer *consumer, const struct cs_etm_ranges *ranges)
@@ -75,7 +83,7 @@ static void summer__begin(struct cs_etm_consumer *consumer)
 }
 
 void cs_etm_summer__init(struct cs_etm_summer *summer, struct cs_etm_flow *flow,
-			 struct cs_etm_sums *sums)
+			 struct cs_etm_sums *sums, u64 period)
 {
 	flow->sampled = 0;
 	*summer = (struct cs_etm_summer){
@@ -87,6 +95,8 @@ void cs_etm_summer__init(struct cs_etm_summer *summer, struct cs_etm_flow *flow,
 			.gap = summer__gap,
 		},
 		.flow = &flow->consumer,
+		.sampler = &flow->sampler,
 		.sums = sums,
+		.period = period,
 	};
 }

@@ -11,15 +11,17 @@
 #include "flow.h"
 #include "sums.h"
 
-/* One trace unit's. @flow is the flow's consumer. */
+/* One trace unit's. @flow is the flow's consumer, and @period is that of its cycle samples. */
 struct cs_etm_summer {
 	struct cs_etm_consumer consumer;
 	struct cs_etm_consumer *flow;
+	struct cs_etm_sampler *sampler;
 	struct cs_etm_sums *sums;
+	u64 period;
 };
 
 /* @flow must be set up, and its sampler must have no period. */
 void cs_etm_summer__init(struct cs_etm_summer *summer, struct cs_etm_flow *flow,
-			 struct cs_etm_sums *sums);
+			 struct cs_etm_sums *sums, u64 period);
 
 #endif /* __PERF_CS_ETM_SUMMER_H */
