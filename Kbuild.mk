@@ -16,7 +16,7 @@ MAKEFLAGS += --no-print-directory
 ## Building (LINUX=checkout or tarball, instead of Debian's source; JOBS=N)
 ##   perf            build/perf: perf with the series (the default)
 ##   stock           build/perf-stock: the same without it
-##   perf-VARIANT    build/perf-VARIANT: asan, arm64 or arm64-stock
+##   perf-VARIANT    build/perf-VARIANT: asan, tsan, arm64 or arm64-stock
 ##   source          only get Linux, as build/linux
 ##   clean           remove what was built, but for build/linux and build/tree
 .PHONY: perf stock source clean FORCE

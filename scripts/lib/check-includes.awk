@@ -10,6 +10,7 @@ BEGIN {
 	may["target"] = "base/ perf"
 	may["time"]   = "base/ decode/ input/ util/time-utils.h util/tsc.h " may["base"]
 	may["output"] = "base/ target/ time/ perf"
+	may["threads"] = "base/ decode/ util/mutex.h"
 	library_user  = "decode/opencsd/"
 
 	overlay = "tools-perf-overlay/"

@@ -55,6 +55,15 @@ config_asan()
 	PERF_LDFLAGS+=(-rdynamic)
 }
 
+config_tsan()
+{
+	need_host_libraries
+	config_minimal
+	PERF_ARGS+=(NO_LIBPYTHON=1 DEBUG=1 WERROR=0)
+	PERF_CFLAGS+=(-fsanitize=thread -Og)
+	PERF_LDFLAGS+=(-fsanitize=thread)
+}
+
 # config_cross DEBIAN_ARCH KERNEL_ARCH TRIPLET [SYSROOT_PACKAGE...]
 config_cross()
 {

@@ -2,8 +2,8 @@
 /*
  * Usage: measure OUTPUT COMMAND... [-- OUTPUT SLOWER_COMMAND...]
  * Runs each command with its stdout in its OUTPUT, and prints a line for it: the
- * mean CPU seconds of a run (user and system), its peak resident KiB, and the
- * most of those that were seen not to be a mapped file.
+ * mean CPU seconds of a run (user and system), its peak resident KiB, the most of
+ * those that were seen not to be a mapped file, and its mean seconds on the clock.
  *
  * A shared host can be half as fast from one second to the next. So two commands
  * take short turns, the other being stopped, and the first is repeated for as
@@ -19,9 +19,10 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-#define ENOUGH_SECONDS	3.0
+#define ENOUGH_SECONDS	2.0
 #define POLL_US		5000
 #define FIRST_POLLS	20
 #define SECOND_POLLS	80
@@ -33,6 +34,7 @@ struct job {
 	pid_t pid;
 	int nr_runs;
 	double seconds;
+	double wall_seconds;
 	long peak;
 	long peak_anonymous;
 };
@@ -40,6 +42,14 @@ struct job {
 static double seconds(struct timeval time)
 {
 	return time.tv_sec + time.tv_usec / 1e6;
+}
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec + time.tv_nsec / 1e9;
 }
 
 static void job__poll_memory(struct job *job)
@@ -104,6 +114,8 @@ static bool job__is_busy(const struct job *job)
 /* With @repeat, start another run whenever one ends. */
 static void job__take_turn(struct job *job, int polls, bool repeat)
 {
+	double start = now();
+
 	if (job->pid)
 		kill(job->pid, SIGCONT);
 	while (polls-- && (repeat || job__is_busy(job))) {
@@ -114,13 +126,14 @@ static void job__take_turn(struct job *job, int polls, bool repeat)
 	}
 	if (job->pid)
 		kill(job->pid, SIGSTOP);
+	job->wall_seconds += now() - start;
 }
 
 static void job__print(const struct job *job)
 {
 	if (job->command)
-		printf("%.6f %ld %ld\n", job->seconds / job->nr_runs, job->peak,
-		       job->peak_anonymous);
+		printf("%.6f %ld %ld %.6f\n", job->seconds / job->nr_runs, job->peak,
+		       job->peak_anonymous, job->wall_seconds / job->nr_runs);
 }
 
 int main(int argc, char **argv)

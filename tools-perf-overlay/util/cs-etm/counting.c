@@ -33,7 +33,12 @@ static int counting__start_counters(struct cs_etm_counting *counting)
 				     &counting->ranges, costs);
 		streams[i].player.consumer = &counting->counters[i].consumer;
 	}
-	return 0;
+
+	/* Only the main thread knows a range's calls, process and time. */
+	if (!shared->pool || costs || shared->opts->profile->pids || shared->opts->range_num)
+		return 0;
+	cs_etm_pool__set_precounter(shared->pool, &counting->precount.precounter);
+	return cs_etm_precount__init(&counting->precount, shared->nr_threads);
 }
 
 /* Stacks and times belong to single samples, and so does a period that the user chose. */
@@ -142,8 +147,12 @@ static int counting__export(struct cs_etm_counting *counting, u64 bytes)
 		profile->lost_bytes += shared->losses.bytes[kind];
 	}
 
-	for (int i = 0; !err && i < shared->topology->nr_units; i++)
+	for (int i = 0; !err && i < shared->topology->nr_units; i++) {
+		cs_etm_lane__clear(&counting->sampling->supply->streams[i].lane);
 		err = cs_etm_counter__finish(&counting->counters[i]);
+	}
+	if (!err && counting->precount.shares)
+		err = cs_etm_precount__finish(&counting->precount, &counting->ranges);
 	if (!err && profile->wants_calls)
 		err = cs_etm_costs__finish(&counting->costs);
 	return err ?: cs_etm_export(profile, &shared->images, &counting->ranges,
@@ -161,6 +170,7 @@ void cs_etm_counting__exit(struct cs_etm_counting *counting)
 {
 	zfree(&counting->counters);
 	cs_etm_tally__exit(&counting->ranges);
+	cs_etm_precount__exit(&counting->precount);
 	cs_etm_costs__exit(&counting->costs);
 	zfree(&counting->summers);
 	cs_etm_sums__exit(&counting->sums);

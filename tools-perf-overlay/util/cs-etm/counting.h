@@ -5,6 +5,7 @@
 
 #include "output/counter.h"
 #include "output/summer.h"
+#include "precount.h"
 #include "sampling.h"
 
 /**
@@ -12,6 +13,7 @@
  * @sampling: has the consumers that sample, and leads to the rest of the pipeline
  * @counters: by trace unit, if the tool wants a profile
  * @ranges: what they have counted
+ * @precount: what was counted for them on other threads
  * @costs: the calls that they have seen
  * @summers: by trace unit, if the tool only adds samples up
  * @sums: what they have counted
@@ -20,6 +22,7 @@ struct cs_etm_counting {
 	struct cs_etm_sampling *sampling;
 	struct cs_etm_counter *counters;
 	struct cs_etm_tally ranges;
+	struct cs_etm_precount precount;
 	struct cs_etm_costs costs;
 	struct cs_etm_summer *summers;
 	struct cs_etm_sums sums;

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "options.h"
 #include "util/auxtrace.h"
@@ -8,7 +11,11 @@
 #include "util/config.h"
 #include "util/cs-etm.h"
 #include "util/debug.h"
+#include "util/profile/profile.h"
 #include "util/symbol_conf.h"
+
+/* The main thread could not keep even this many busy. */
+#define MAX_THREADS	256
 
 /* No --itrace, or one with no letters, turns all of these on. */
 static bool opts__are_default(const struct itrace_synth_opts *opts)
@@ -124,4 +131,32 @@ int cs_etm_options__backend(enum cs_etm_backend *backend)
 	pr_err("CS ETM: cs-etm.decoder is '%s' in perf config, but must be auto, native or opencsd\n",
 	       name);
 	return -EINVAL;
+}
+
+static long nr_allowed_cpus(void)
+{
+	cpu_set_t cpus;
+
+	/* This fails if the machine has more CPUs than the set can hold. */
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		return sysconf(_SC_NPROCESSORS_ONLN);
+	return CPU_COUNT(&cpus);
+}
+
+int cs_etm_options__threads(const struct itrace_synth_opts *opts, int *nr_threads)
+{
+	const char *text = perf_config_get("cs-etm.threads") ?: "0";
+	char *end;
+	long nr = strtol(text, &end, 10);
+
+	if (end == text || *end || nr < 0) {
+		pr_err("CS ETM: cs-etm.threads is '%s' in perf config, but must be a number, or 0 for one on each CPU\n",
+		       text);
+		return -EINVAL;
+	}
+	if (opts->profile && opts->profile->nr_threads)
+		nr = min_t(u32, opts->profile->nr_threads, MAX_THREADS);
+
+	*nr_threads = min_t(long, nr ?: nr_allowed_cpus(), MAX_THREADS);
+	return 0;
 }

@@ -22,4 +22,7 @@ bool cs_etm_options__add_stacks(const struct itrace_synth_opts *opts);
 /* Read cs-etm.decoder from perf's config. 0, or -EINVAL having said why. */
 int cs_etm_options__backend(enum cs_etm_backend *backend);
 
+/* How many threads may decode. Fails with -EINVAL, having said why. */
+int cs_etm_options__threads(const struct itrace_synth_opts *opts, int *nr_threads);
+
 #endif /* __PERF_CS_ETM_OPTIONS_H */

@@ -255,7 +255,9 @@ int cs_etm_pipeline__init(struct cs_etm_pipeline *pipeline, struct cs_etm_input 
 	cs_etm_vetter__init(&pipeline->vetter, pipeline__accept);
 	shared->opts = opts;
 	shared->topology = &input->topology;
-	err = cs_etm_options__backend(&shared->backend) ?: cs_etm_log__open(&shared->log, opts);
+	err = cs_etm_options__backend(&shared->backend) ?:
+	      cs_etm_options__threads(opts, &shared->nr_threads) ?:
+	      cs_etm_log__open(&shared->log, opts);
 	if (err)
 		return err;
 
@@ -269,6 +271,12 @@ int cs_etm_pipeline__init(struct cs_etm_pipeline *pipeline, struct cs_etm_input 
 	shared->blocks = cs_etm_block_cache__new();
 	if (!supply->streams || !shared->blocks)
 		return -ENOMEM;
+
+	if (shared->nr_threads > 1 && shared->backend != CS_ETM_BACKEND_OPENCSD) {
+		shared->pool = cs_etm_pool__new(shared->nr_threads, shared->blocks);
+		if (!shared->pool)
+			return -ENOMEM;
+	}
 
 	err = cs_etm_sideband__init(&shared->sideband, session, &input->spill) ?:
 	      cs_etm_history__init(&shared->history) ?:
@@ -290,6 +298,7 @@ void cs_etm_pipeline__exit(struct cs_etm_pipeline *pipeline)
 
 	for (int i = 0; supply->streams && i < shared->topology->nr_units; i++)
 		cs_etm_stream__exit(&supply->streams[i]);
+	cs_etm_pool__delete(shared->pool);
 	zfree(&supply->streams);
 	auxtrace_heap__free(&supply->heap);
 	cs_etm_counting__exit(&pipeline->counting);

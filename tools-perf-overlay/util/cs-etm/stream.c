@@ -5,7 +5,15 @@
 #include "bounds.h"
 #include "stream.h"
 #include "util/auxtrace.h"
+#include "util/debug.h"
 #include "util/session.h"
+
+/* How far the streams look ahead: all together, and each at most. */
+#define SHARED_LOOKAHEAD	(8 << 20)
+#define MAX_LOOKAHEAD		(512 << 10)
+#define TOP_UP_SIZE		(8 << 10)
+/* A stream with smaller pieces than this looks less far, which bounds its queue. */
+#define SMALL_PIECE		256
 
 void cs_etm_stream__init(struct cs_etm_stream *stream, struct cs_etm_shared *shared,
 			 const struct cs_etm_unit *unit, struct cs_etm_feed *feed,
@@ -29,10 +37,15 @@ void cs_etm_stream__init(struct cs_etm_stream *stream, struct cs_etm_shared *sha
 	}
 	cs_etm_schedule__init(&stream->schedule, unit->config, &shared->history);
 	cs_etm_memory__init(&stream->memory, &shared->images, &stream->schedule);
+	cs_etm_lane__init(&stream->lane, shared->pool, unit->config, &stream->memory.code);
 }
 
 void cs_etm_stream__exit(struct cs_etm_stream *stream)
 {
+	if (stream->lane.bytes_used)
+		pr_debug("CS ETM: CPU %d: %" PRIu64 " of %" PRIu64 " bytes were decoded ahead\n",
+			 stream->unit->config->cpu, stream->lane.bytes_used, stream->position);
+	cs_etm_lane__clear(&stream->lane);
 	cs_etm_engine__delete(stream->engine);
 	cs_etm_batch__exit(&stream->batch);
 	cs_etm_dates__exit(&stream->dates);
@@ -56,12 +69,38 @@ static void stream__await_turn(struct cs_etm_stream *stream)
 	stream->time = piece->start;
 }
 
-int cs_etm_stream__prepare(struct cs_etm_stream *stream, bool hurry)
+/*
+ * How many bytes to read and date before they are due. Where pieces end can
+ * depend on this, so it must not depend on the number of threads.
+ */
+static size_t stream__lookahead(const struct cs_etm_stream *stream)
+{
+	const struct cs_etm_config *config = stream->unit->config;
+
+	if (!stream->in_record || !cs_etm_config__is_v4(config) || config->trcidr8 ||
+	    stream->dater.selection.nr_ranges)
+		return 0;
+	return min(SHARED_LOOKAHEAD / stream->shared->nr_in_record, MAX_LOOKAHEAD);
+}
+
+bool cs_etm_stream__has_room(const struct cs_etm_stream *stream)
+{
+	const struct cs_etm_feed_record *record = cs_etm_feed__record(stream->feed);
+
+	return !record->closed && record->size < stream__lookahead(stream);
+}
+
+bool cs_etm_stream__wants_top_up(const struct cs_etm_stream *stream)
+{
+	return stream->position - stream->topped_up >= TOP_UP_SIZE &&
+	       cs_etm_stream__has_room(stream);
+}
+
+static void stream__inform_dater(struct cs_etm_stream *stream)
 {
 	const struct cs_etm_sideband *sideband = &stream->shared->sideband;
 	const struct cs_etm_history *history = &stream->shared->history;
 	struct cs_etm_dater *dater = &stream->dater;
-	int ret;
 
 	if (stream__in_sideband(stream)) {
 		u32 version = cs_etm_history__version(history, dater->stamps.time);
@@ -69,7 +108,50 @@ int cs_etm_stream__prepare(struct cs_etm_stream *stream, bool hurry)
 		dater->next_change = cs_etm_history__time(history, version + 1);
 		dater->next_record = sideband->next ? sideband->next_time : UINT64_MAX;
 	}
-	ret = cs_etm_dater__next(dater, stream->feed, hurry, &stream->piece);
+}
+
+/* Tell the lane of the dater's pieces from @index on, which are at @offset in the feed. */
+static void stream__announce(struct cs_etm_stream *stream, size_t index, size_t offset)
+{
+	for (; index < stream->dater.pieces.nr; index++) {
+		const struct cs_etm_piece *piece = cs_etm_fifo__at(&stream->dater.pieces, index);
+
+		if (!piece->last)
+			cs_etm_lane__expect(&stream->lane, stream->position + offset,
+					    cs_etm_feed__data(stream->feed) + offset,
+					    (struct cs_etm_job_piece){ piece->size, piece->joined },
+					    stream__lookahead(stream));
+		offset += piece->size;
+	}
+}
+
+static int stream__look_ahead(struct cs_etm_stream *stream)
+{
+	size_t lookahead = stream__lookahead(stream);
+	struct cs_etm_dater *dater = &stream->dater;
+	int ret = 1;
+
+	while (ret > 0 && dater->queued < lookahead && dater->pieces.nr < lookahead / SMALL_PIECE) {
+		size_t index = dater->pieces.nr, offset = dater->queued;
+
+		stream__inform_dater(stream);
+		ret = cs_etm_dater__look_ahead(dater, stream->feed);
+		if (stream->shared->pool)
+			stream__announce(stream, index, offset);
+	}
+	if (!ret && cs_etm_feed__record(stream->feed)->closed)
+		cs_etm_lane__flush(&stream->lane);
+	return min(ret, 0);
+}
+
+int cs_etm_stream__prepare(struct cs_etm_stream *stream, bool hurry)
+{
+	int ret = stream__look_ahead(stream);
+
+	if (ret)
+		return ret;
+	stream__inform_dater(stream);
+	ret = cs_etm_dater__next(&stream->dater, stream->feed, hurry, &stream->piece);
 	if (ret > 0)
 		stream__await_turn(stream);
 	return min(ret, 0);
@@ -91,6 +173,7 @@ static int stream__begin_record(struct cs_etm_stream *stream,
 	int err = cs_etm_player__begin(&stream->player, stream__cpu(stream, record));
 
 	stream->in_record = true;
+	stream->shared->nr_in_record++;
 	stream->late = false;
 	if (!err && record->flags & CS_ETM_FRAGMENT_LAPPED)
 		err = cs_etm_player__gap(&stream->player, CS_ETM_GAP_DATA, 0, stream->time);
@@ -117,6 +200,8 @@ static int stream__end_record(struct cs_etm_stream *stream)
 		err = cs_etm_player__gap(player, CS_ETM_GAP_NO_SOURCE, record->stray, stream->time);
 
 	stream->in_record = false;
+	stream->shared->nr_in_record--;
+	cs_etm_lane__clear(&stream->lane);
 	stream->passed = record->origin.sequence;
 	cs_etm_fifo__pop(&stream->feed->records);
 	return err;
@@ -161,23 +246,27 @@ static ssize_t stream__decode_bytes(struct cs_etm_stream *stream, struct cs_etm_
 				    u64 size)
 {
 	struct cs_etm_piece *piece = &stream->piece;
-	ssize_t used;
+	bool last = piece->skipped || (piece->last && size == piece->size);
+	ssize_t used = 0;
 
 	cs_etm_memory__seek(&stream->memory, versions);
 	if (stream->generation != stream->memory.generation)
 		cs_etm_engine__forget_images(stream->engine);
 	stream->generation = stream->memory.generation;
 
-	used = cs_etm_engine__decode(stream->engine, cs_etm_feed__data(stream->feed),
-				     piece->skipped ? 0 : size,
-				     piece->skipped || (piece->last && size == piece->size),
-				     &stream->batch);
+	if (stream->shared->pool && !last)
+		used = cs_etm_lane__decode(&stream->lane, stream->engine, stream->position, size,
+					   &stream->batch);
+	if (!used)
+		used = cs_etm_engine__decode(stream->engine, cs_etm_feed__data(stream->feed),
+					     piece->skipped ? 0 : size, last, &stream->batch);
 	if (used < 0)
 		return used;
 	if (piece->skipped)
 		used = size;
 
 	cs_etm_feed__consume(stream->feed, used);
+	stream->position += used;
 	piece->size -= used;
 	piece->early -= min_t(u64, piece->early, used);
 	return used;
@@ -243,12 +332,13 @@ static int stream__date_batch(struct cs_etm_stream *stream, struct cs_etm_piece 
 static int stream__decode(struct cs_etm_stream *stream)
 {
 	const struct cs_etm_shared *shared = stream->shared;
+	struct cs_etm_code *code = shared->pool ? &stream->lane.code : &stream->memory.code;
 	struct cs_etm_piece part = stream->piece;
 	int err;
 
 	if (!stream->engine)
 		stream->engine = cs_etm_engine__new(stream->unit->config, shared->backend,
-						    shared->blocks, &stream->memory.code);
+						    shared->blocks, code);
 	if (!stream->engine)
 		return -EINVAL;
 
@@ -309,7 +399,8 @@ int cs_etm_stream__run(struct cs_etm_stream *stream, u64 limit)
 		ret = stream__end_batch(stream);
 		if (ret)
 			return ret;
-	} while (stream->state != CS_ETM_STREAM_DRY && stream->in_record && !session_done());
+	} while (stream->state != CS_ETM_STREAM_DRY && stream->in_record &&
+		 !cs_etm_stream__wants_top_up(stream) && !session_done());
 	return 0;
 }
 

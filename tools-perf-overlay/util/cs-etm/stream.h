@@ -6,6 +6,7 @@
 #include "decode/engine.h"
 #include "output/player.h"
 #include "sideband.h"
+#include "threads/lane.h"
 #include "time/dating.h"
 
 /* The parts of the pipeline that all streams use. */
@@ -21,6 +22,11 @@ struct cs_etm_shared {
 	struct cs_etm_log *log;
 	struct cs_etm_block_cache *blocks;
 	enum cs_etm_backend backend;
+	/* The pool is NULL if only one thread is to be used. */
+	struct cs_etm_pool *pool;
+	int nr_threads;
+	/* How many streams are in the middle of an AUX record. */
+	int nr_in_record;
 };
 
 enum cs_etm_stream_state {
@@ -39,6 +45,7 @@ enum cs_etm_stream_state {
  * @feed: has its bytes
  * @dater: cuts them into pieces
  * @engine: decodes those. It is made when there is first something to decode.
+ * @lane: has the pieces decoded ahead of time, if there is a pool
  * @generation: that of @memory when @engine last forgot its images
  * @schedule: says which thread is running
  * @memory: has the code
@@ -48,6 +55,8 @@ enum cs_etm_stream_state {
  * @piece: what is left of the present piece. That has a size only if it filled a batch.
  * @batch: the part of it that has been decoded
  * @dates: the times in @batch
+ * @position: how many bytes it has decoded
+ * @topped_up: what that was when its feed was last topped up
  * @passed: the sequence number of the last AUX record that it finished
  * @in_record: some of the feed's first AUX record has been decoded
  * @late: some of that was older than the sideband that had been released
@@ -58,6 +67,7 @@ struct cs_etm_stream {
 	struct cs_etm_feed *feed;
 	struct cs_etm_dater dater;
 	struct cs_etm_engine *engine;
+	struct cs_etm_lane lane;
 	u64 generation;
 	struct cs_etm_schedule schedule;
 	struct cs_etm_memory memory;
@@ -67,6 +77,8 @@ struct cs_etm_stream {
 	struct cs_etm_piece piece;
 	struct cs_etm_batch batch;
 	struct cs_etm_dates dates;
+	u64 position;
+	u64 topped_up;
 	u64 passed;
 	bool in_record;
 	bool late;
@@ -80,9 +92,15 @@ void cs_etm_stream__exit(struct cs_etm_stream *stream);
 /* Date the next piece of a dry stream, if its feed allows. Returns 0 or -ENOMEM. */
 int cs_etm_stream__prepare(struct cs_etm_stream *stream, bool hurry);
 
+/* Whether a stream that is not dry could look further ahead, if its feed had more. */
+bool cs_etm_stream__has_room(const struct cs_etm_stream *stream);
+/* The same, but only now and then. */
+bool cs_etm_stream__wants_top_up(const struct cs_etm_stream *stream);
+
 /*
  * Play the trace up to and including the trace time @limit. This stops sooner if
- * the stream runs dry or comes to another AUX record. Returns 0 or an error.
+ * the stream runs dry, wants a top-up or comes to another AUX record. Returns 0
+ * or an error.
  */
 int cs_etm_stream__run(struct cs_etm_stream *stream, u64 limit);
 

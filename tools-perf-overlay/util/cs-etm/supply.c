@@ -21,13 +21,40 @@ static int supply__wake(struct cs_etm_supply *supply, int index, bool hurry)
 	return auxtrace_heap__add(&supply->heap, index, stream->time);
 }
 
+static int supply__wake_fresh(struct cs_etm_supply *supply)
+{
+	int index, err = 0;
+
+	while (!err && (index = cs_etm_demux__next_fresh(&supply->intake->demux)) >= 0)
+		err = supply__wake(supply, index, /*hurry=*/false);
+	return err;
+}
+
 static int supply__pull(struct cs_etm_supply *supply, struct cs_etm_port *port)
 {
-	struct cs_etm_demux *demux = &supply->intake->demux;
-	int index, err = cs_etm_demux__pull(demux, port, supply__is_timeless(supply));
+	return cs_etm_demux__pull(&supply->intake->demux, port, supply__is_timeless(supply)) ?:
+	       supply__wake_fresh(supply);
+}
 
-	while (!err && (index = cs_etm_demux__next_fresh(demux)) >= 0)
-		err = supply__wake(supply, index, /*hurry=*/false);
+/* Read more of the AUX record that @stream is in, so that it can look ahead. */
+static int supply__top_up(struct cs_etm_supply *supply, struct cs_etm_stream *stream)
+{
+	struct cs_etm_demux *demux = &supply->intake->demux;
+	const struct cs_etm_port *port = demux->outlets[stream->unit->index].port;
+	bool timeless = supply__is_timeless(supply);
+	int err = 0;
+
+	stream->topped_up = stream->position;
+	while (!err && port->fragments.nr && cs_etm_stream__has_room(stream) &&
+	       !cs_etm_demux__full(demux, port)) {
+		size_t before = cs_etm_feed__bytes(stream->feed);
+
+		err = cs_etm_demux__pull_more(demux, stream->unit, timeless) ?:
+		      supply__wake_fresh(supply);
+		/* Only the order in the sink says that another unit's trace comes first. */
+		if (timeless && cs_etm_feed__bytes(stream->feed) == before)
+			break;
+	}
 	return err;
 }
 
@@ -115,6 +142,10 @@ int cs_etm_supply__run_first(struct cs_etm_supply *supply, u64 limit)
 	struct cs_etm_outlet *outlet = &supply->intake->demux.outlets[index];
 	struct cs_etm_stream *stream = &supply->streams[index];
 	int err;
+
+	/* This can wake other streams, so which is the earliest has to be decided again. */
+	if (cs_etm_stream__wants_top_up(stream))
+		return supply__top_up(supply, stream);
 
 	auxtrace_heap__pop(&supply->heap);
 	if (supply->heap.heap_cnt)

@@ -145,6 +145,7 @@ static int conversion__count(struct conversion *conv)
 	int err;
 
 	profile->wants_calls = conv->request->paths[PROFILE_FORMAT_CALLGRIND];
+	profile->nr_threads = conv->request->nr_threads;
 	conv->itrace.set = true;
 	conv->itrace.profile = profile;
 	session->itrace_synth_opts = &conv->itrace;

@@ -16,13 +16,14 @@ enum profile_format {
 	PROFILE_NR_FORMATS,
 };
 
-/* The user's options, each of which may be NULL. @paths has the output file of each format. */
+/* The user's options, each of which may be zero. @paths has the output file of each format. */
 struct profile_request {
 	const char *paths[PROFILE_NR_FORMATS];
 	const char *dso;
 	const char *pids;
 	const char *cpus;
 	const char *vmlinux;
+	unsigned int nr_threads;
 };
 
 /* How many output files there are. */

@@ -91,6 +91,7 @@ struct profile_call {
  * struct trace_profile - all zeros is an empty one
  * @pids: for the tool to set: the processes to count, or NULL for all
  * @wants_calls: for the tool to set: fill @calls too, which is slower
+ * @nr_threads: how many may count, or 0 to leave that to the decoder
  * @accepted: the decoder is one that counts
  * @why_empty: what the decoder blames if it counted nothing
  * @trace_bytes: the size of the trace
@@ -110,6 +111,7 @@ struct profile_call {
 struct trace_profile {
 	struct intlist *pids;
 	bool wants_calls;
+	unsigned int nr_threads;
 	bool accepted;
 	const char *why_empty;
 	u64 trace_bytes;

@@ -218,11 +218,13 @@ EXPECT_CASE(sync_while_off)
 
 EXPECT_CASE(cycles_across_gaps)
 {
-	FROM(ete, 0x1000,
+	static const struct cs_etm_config counting = { ETE_UNIT, .trcconfigr = 0x10 };
+
+	FROM(counting, 0x1000,
 	     "1000-1008 jump, cycles 3, on 1000, " RECOVERED ", cycles 2 with gap, cycles 1",
 	     TAKEN, 0x13, TRACE_ON, AT(0x1010), TAKEN, 0x12, 0x11);
 	/* The count across the gap is unknown, so the next one is sound. */
-	FROM(ete, 0x1000, "on 1000, " RECOVERED ", cycles 1",
+	FROM(counting, 0x1000, "on 1000, " RECOVERED ", cycles 1",
 	     TRACE_ON, AT(0x1010), TAKEN, 0x0f, 0x11);
 }
 

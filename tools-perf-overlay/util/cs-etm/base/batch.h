@@ -127,7 +127,8 @@ struct cs_etm_note {
 
 /*
  * All zeros is an empty batch. @reached is where execution is at its end, or
- * zero. @wants_timestamps is for its owner to set.
+ * zero. @wants_timestamps is for its owner to set. If it is @precounted, a profile
+ * already has each range that another follows with no note between.
  */
 struct cs_etm_batch {
 	struct cs_etm_range *ranges;
@@ -138,6 +139,7 @@ struct cs_etm_batch {
 	u32 max_notes;
 	u64 reached;
 	bool wants_timestamps;
+	bool precounted;
 };
 
 /* Instructions in the first @nr_ranges ranges. */
@@ -158,6 +160,7 @@ static inline void cs_etm_batch__clear(struct cs_etm_batch *batch)
 	batch->nr_ranges = 0;
 	batch->nr_notes = 0;
 	batch->reached = 0;
+	batch->precounted = false;
 }
 
 /* Make room for @nr more ranges. Fails with -ENOMEM. */

@@ -21,6 +21,25 @@ struct cs_etm_image {
 	u32 id;
 };
 
+/* A call of cs_etm_code::find, and what it gave. The ID of @image is zero if it found none. */
+struct cs_etm_answer {
+	struct cs_etm_context context;
+	u64 addr;
+	struct cs_etm_image image;
+};
+
+static inline bool cs_etm_context__equal(const struct cs_etm_context *a,
+					 const struct cs_etm_context *b)
+{
+	return a->context_id == b->context_id && a->vmid == b->vmid && a->el == b->el &&
+	       a->has_context_id == b->has_context_id && a->has_vmid == b->has_vmid;
+}
+
+static inline bool cs_etm_image__contains(const struct cs_etm_image *image, u64 addr)
+{
+	return addr >= image->start && addr < image->end;
+}
+
 /**
  * struct cs_etm_code - the address space of whatever one trace unit is running
  * @find: look up the image at @addr. False if there is none. Slow, so the

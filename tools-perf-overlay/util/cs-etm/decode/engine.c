@@ -30,11 +30,17 @@ struct cs_etm_engine {
 	/* Sync was lost to a run of zeros, which is no fault if it proves to be padding. */
 	bool after_zeros;
 	/* The start of a packet, with room for the rest of it. */
-	u8 carry[2 * CS_ETM_PACKET_MAX_SIZE];
+	u8 carry[CS_ETM_CARRY_SIZE];
 	size_t nr_carried;
 	/* The next byte has been parsed, but was called unused so that the caller comes back. */
 	bool byte_held;
 };
+
+static void no_memory(enum cs_etm_backend backend)
+{
+	if (backend != CS_ETM_BACKEND_SILENT)
+		pr_err("CS ETM: not enough memory for a decoder\n");
+}
 
 static bool engine__init_v3(struct cs_etm_engine *engine, enum cs_etm_backend backend)
 {
@@ -76,7 +82,7 @@ static bool engine__init_v4(struct cs_etm_engine *engine, enum cs_etm_backend ba
 		engine->speculation = cs_etm_speculation__new(config);
 	if ((config->trcidr8 && !engine->speculation) ||
 	    cs_etm_walkers__init(&engine->walkers, config, backend, cache, &engine->view)) {
-		pr_err("CS ETM: not enough memory for a decoder\n");
+		no_memory(backend);
 		return false;
 	}
 	return true;
@@ -90,7 +96,7 @@ struct cs_etm_engine *cs_etm_engine__new(const struct cs_etm_config *config,
 	struct cs_etm_engine *engine = zalloc(sizeof(*engine));
 
 	if (!engine) {
-		pr_err("CS ETM: not enough memory for a decoder\n");
+		no_memory(backend);
 		return NULL;
 	}
 	engine->config = *config;
@@ -116,6 +122,44 @@ void cs_etm_engine__delete(struct cs_etm_engine *engine)
 void cs_etm_engine__forget_images(struct cs_etm_engine *engine)
 {
 	cs_etm_view__forget(&engine->view);
+}
+
+bool cs_etm_engine__save(const struct cs_etm_engine *engine, struct cs_etm_checkpoint *checkpoint)
+{
+	checkpoint->parser = engine->parser;
+	checkpoint->follower = engine->follower;
+	checkpoint->skipped = engine->skipped;
+	checkpoint->after_zeros = engine->after_zeros;
+	checkpoint->nr_carried = engine->nr_carried;
+	memcpy(checkpoint->carry, engine->carry, engine->nr_carried);
+	return engine->walkers.native && !(engine->walkers.switches & 1);
+}
+
+void cs_etm_engine__restore(struct cs_etm_engine *engine,
+			    const struct cs_etm_checkpoint *checkpoint)
+{
+	engine->parser = checkpoint->parser;
+	engine->follower = checkpoint->follower;
+	engine->follower.walkers = &engine->walkers;
+	engine->follower.view = &engine->view;
+	engine->skipped = checkpoint->skipped;
+	engine->after_zeros = checkpoint->after_zeros;
+	engine->nr_carried = checkpoint->nr_carried;
+	memcpy(engine->carry, checkpoint->carry, checkpoint->nr_carried);
+	cs_etm_view__enter(&engine->view, &engine->follower.context);
+}
+
+bool cs_etm_engine__confirms(struct cs_etm_engine *engine, const struct cs_etm_answer *answer)
+{
+	const struct cs_etm_image *image;
+	bool same;
+
+	cs_etm_view__enter(&engine->view, &answer->context);
+	image = cs_etm_view__image(&engine->view, answer->addr);
+	same = !image ? !answer->image.id :
+	       image->id == answer->image.id && image->start == answer->image.start;
+	cs_etm_view__enter(&engine->view, &engine->follower.context);
+	return same;
 }
 
 static int engine__note(struct cs_etm_engine *engine, enum cs_etm_note_type type, u64 value)
@@ -336,7 +380,7 @@ ssize_t cs_etm_engine__decode(struct cs_etm_engine *engine, const u8 *data, size
 	else
 		ret = engine__decode_v4(engine, data, len, last, batch);
 
-	if (ret == -ENOMEM)
+	if (ret == -ENOMEM && engine->walkers.backend != CS_ETM_BACKEND_SILENT)
 		pr_err("CS ETM: not enough memory to decode the trace of CPU %d\n",
 		       engine->config.cpu);
 	return ret;

@@ -11,7 +11,7 @@
 #include "../base/batch.h"
 #include "../base/code.h"
 #include "../base/config.h"
-#include "walkers.h"
+#include "checkpoint.h"
 
 struct cs_etm_engine;
 
@@ -45,5 +45,16 @@ ssize_t cs_etm_engine__decode(struct cs_etm_engine *engine, const u8 *data, size
 
 /* The answers of cs_etm_code::find may have changed. */
 void cs_etm_engine__forget_images(struct cs_etm_engine *engine);
+
+/* The rest is for ETMv4 and ETE trace units that do not speculate. */
+
+/* Returns false if OpenCSD is following the code, since its state cannot be saved. */
+bool cs_etm_engine__save(const struct cs_etm_engine *engine, struct cs_etm_checkpoint *checkpoint);
+/* Go on from where an engine for the same trace unit was saved. */
+void cs_etm_engine__restore(struct cs_etm_engine *engine,
+			    const struct cs_etm_checkpoint *checkpoint);
+
+/* Whether this engine gets the same @answer, when it asks the same. */
+bool cs_etm_engine__confirms(struct cs_etm_engine *engine, const struct cs_etm_answer *answer);
 
 #endif /* __PERF_CS_ETM_ENGINE_H */

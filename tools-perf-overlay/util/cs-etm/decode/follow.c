@@ -11,6 +11,7 @@ void cs_etm_follower__init(struct cs_etm_follower *follower, const struct cs_etm
 	*follower = (struct cs_etm_follower){
 		.walkers	= walkers,
 		.view		= view,
+		.counts_cycles	= config->trcconfigr & TRCCONFIGR_CCI,
 		.uses_returns	= config->trcconfigr & TRCCONFIGR_RS,
 	};
 	cs_etm_follower__reset(follower);
@@ -344,7 +345,7 @@ static int follower__q(struct cs_etm_follower *follower, const struct cs_etm_pkt
 		err = follower__emit(follower, &run);
 	} else {
 		cs_etm_follower__lose_track(follower);
-		follower->cycles_span_gap = true;
+		follower->cycles_span_gap = follower->counts_cycles;
 		err = cs_etm_batch__note(follower->batch, CS_ETM_NOTE_TRACE_ON, 0);
 	}
 	return err ?: follower__target(follower, packet);
@@ -376,7 +377,8 @@ static int follower__trace_on(struct cs_etm_follower *follower)
 	follower->may_be_off = false;
 	follower->has_sync_pc = false;
 	/* The cycle counter runs on while tracing is off, but has not yet at the first start. */
-	follower->cycles_span_gap = follower->context.el != CS_ETM_EL_UNKNOWN;
+	follower->cycles_span_gap = follower->counts_cycles &&
+				    follower->context.el != CS_ETM_EL_UNKNOWN;
 	follower__clear_returns(follower);
 	return cs_etm_batch__add_note(follower->batch, &note);
 }

@@ -39,6 +39,7 @@ enum cs_etm_pc_state {
  * @sync_pc: the address that came in that time, if @has_sync_pc
  * @has_sync_pc: see @sync_pc
  * @cycles_span_gap: the next cycle count includes code that is in no range
+ * @counts_cycles: the trace unit does. Otherwise nothing would ever clear @cycles_span_gap.
  * @uses_returns: the trace unit has its return stack on
  * @missed_calls: its return stack may hold more than @returns does
  * @after_call: the branch of CS_ETM_PC_INDIRECT was a call
@@ -59,6 +60,7 @@ struct cs_etm_follower {
 	u64 sync_pc;
 	bool has_sync_pc;
 	bool cycles_span_gap;
+	bool counts_cycles;
 	bool uses_returns;
 	bool missed_calls;
 	bool after_call;

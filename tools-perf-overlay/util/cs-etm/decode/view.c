@@ -5,12 +5,6 @@
 
 const struct cs_etm_context cs_etm_context__unknown = { .el = CS_ETM_EL_UNKNOWN };
 
-static bool context__equal(const struct cs_etm_context *a, const struct cs_etm_context *b)
-{
-	return a->context_id == b->context_id && a->vmid == b->vmid && a->el == b->el &&
-	       a->has_context_id == b->has_context_id && a->has_vmid == b->has_vmid;
-}
-
 static void view__open(struct cs_etm_view *view, struct cs_etm_space *space,
 		       const struct cs_etm_context *context)
 {
@@ -36,7 +30,7 @@ void cs_etm_view__enter(struct cs_etm_view *view, const struct cs_etm_context *c
 	struct cs_etm_space *space, *oldest = view->spaces;
 
 	for (space = view->spaces; space < view->spaces + view->nr_spaces; space++) {
-		if (context__equal(&space->context, context)) {
+		if (cs_etm_context__equal(&space->context, context)) {
 			view->space = space;
 			return;
 		}
@@ -58,11 +52,6 @@ void cs_etm_view__forget(struct cs_etm_view *view)
 	view__open(view, view->spaces, &context);
 }
 
-static bool image__contains(const struct cs_etm_image *image, u64 addr)
-{
-	return addr >= image->start && addr < image->end;
-}
-
 static const struct cs_etm_image *space__use(struct cs_etm_space *space,
 					     const struct cs_etm_image *image)
 {
@@ -77,7 +66,7 @@ const struct cs_etm_image *cs_etm_view__known_image(struct cs_etm_view *view, u6
 	unsigned int nr = min_t(u64, space->nr_found, CS_ETM_VIEW_IMAGES);
 
 	for (unsigned int i = 0; i < nr; i++) {
-		if (image__contains(&space->images[i], addr))
+		if (cs_etm_image__contains(&space->images[i], addr))
 			return space__use(space, &space->images[i]);
 	}
 	return NULL;
@@ -92,7 +81,7 @@ const struct cs_etm_image *cs_etm_view__image(struct cs_etm_view *view, u64 addr
 	if (known)
 		return known;
 	if (!view->code->find(view->code, &space->context, addr, &found) ||
-	    !image__contains(&found, addr))
+	    !cs_etm_image__contains(&found, addr))
 		return NULL;
 
 	slot = &space->images[space->nr_found++ % CS_ETM_VIEW_IMAGES];

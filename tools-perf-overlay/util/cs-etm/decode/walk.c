@@ -266,16 +266,17 @@ static __always_inline const u8 *loop__run(struct loop *loop, struct cs_etm_pars
 				return data;
 		}
 
-		if (data != end && *data >= CS_ETM_HEADER_ATOMS) {
+		/* A full batch must end at the same byte as it does on the slow path. */
+		if (unlikely(loop->out >= full || data == end))
+			break;
+
+		if (*data >= CS_ETM_HEADER_ATOMS) {
 			if (!loop__atom(loop))
 				return data;
 		} else {
 			size = cs_etm_parser__peek_address(parser, data, end - data, &address);
-			if (unlikely(!size)) {
-				if (!cs_etm_block__is_indirect(loop->block))
-					loop__atom(loop);
-				return data;
-			}
+			if (unlikely(!size))
+				break;
 			if (!loop__jump(loop, address))
 				return data;
 			cs_etm_parser__remember(parser, address);
@@ -284,10 +285,12 @@ static __always_inline const u8 *loop__run(struct loop *loop, struct cs_etm_pars
 				return data;
 		}
 
-		if (unlikely(loop->out > full))
-			return data;
 		loop->atoms = cs_etm_packet__atoms[*data++];
 	}
+
+	if (!cs_etm_block__is_indirect(loop->block))
+		loop__atom(loop);
+	return data;
 }
 
 /* The atoms of another packet are followed only if @batch has no more ranges than this. */
@@ -302,8 +305,10 @@ static __always_inline bool cursor__timestamp(struct cs_etm_cursor *cursor)
 	struct cs_etm_batch *batch = cursor->batch;
 	size_t size;
 
-	if (batch->wants_timestamps &&
-	    batch->nr_notes >= min(batch->max_notes, CS_ETM_BATCH_FULL_NOTES))
+	/* The timestamp that fills a batch is left to the slow path too. */
+	if (batch->nr_ranges > batch__last_start(batch) ||
+	    (batch->wants_timestamps &&
+	     batch->nr_notes + 1 >= min(batch->max_notes, CS_ETM_BATCH_FULL_NOTES)))
 		return false;
 	size = cs_etm_parser__take_timestamp(cursor->parser, cursor->data,
 					     cursor->end - cursor->data);
@@ -318,8 +323,7 @@ static __always_inline bool cursor__timestamp(struct cs_etm_cursor *cursor)
 			.value	  = cursor->parser->timestamp,
 		};
 
-	if (cursor->data == cursor->end || *cursor->data < CS_ETM_HEADER_ATOMS ||
-	    batch->nr_ranges > batch__last_start(batch))
+	if (cursor->data == cursor->end || *cursor->data < CS_ETM_HEADER_ATOMS)
 		return false;
 	cursor->atoms = cs_etm_packet__atoms[*cursor->data++];
 	return true;

@@ -15,9 +15,10 @@ int cs_etm_walkers__init(struct cs_etm_walkers *walkers, const struct cs_etm_con
 			 config->cpu);
 		return 0;
 	}
-	pr_debug("CS ETM: CPU %d: using the native decoder: %s\n", config->cpu,
-		 backend == CS_ETM_BACKEND_NATIVE ? "cs-etm.decoder asks for it" :
-						    "it handles A64 code in ETMv4 and ETE trace");
+	if (backend != CS_ETM_BACKEND_SILENT)
+		pr_debug("CS ETM: CPU %d: using the native decoder: %s\n", config->cpu,
+			 backend == CS_ETM_BACKEND_NATIVE ? "cs-etm.decoder asks for it" :
+			 "it handles A64 code in ETMv4 and ETE trace");
 	walkers->native = cs_etm_walker__new(config, cache, view);
 	return walkers->native ? 0 : -ENOMEM;
 }
@@ -59,6 +60,8 @@ int cs_etm_walkers__next(struct cs_etm_walkers *walkers, const u64 *pc, bool aar
 		cs_etm_walker__next(walkers->native, *pc, run);
 		return 0;
 	}
+	if (walkers->backend == CS_ETM_BACKEND_SILENT)
+		return -EOPNOTSUPP;
 	if (walkers->backend == CS_ETM_BACKEND_NATIVE) {
 		pr_err("CS ETM: CPU %d ran AArch32 code, which needs OpenCSD, but cs-etm.decoder is native\n",
 		       walkers->config->cpu);

@@ -11,6 +11,8 @@ enum cs_etm_backend {
 	/* Never OpenCSD: trace that needs it is an error. */
 	CS_ETM_BACKEND_NATIVE,
 	CS_ETM_BACKEND_OPENCSD,
+	/* As CS_ETM_BACKEND_NATIVE, but nothing is ever printed, so any thread may use it. */
+	CS_ETM_BACKEND_SILENT,
 };
 
 /**

@@ -301,10 +301,10 @@ static ssize_t demux__unpack(struct cs_etm_demux *demux, struct cs_etm_port *por
 }
 
 static int demux__pull_frames(struct cs_etm_demux *demux, struct cs_etm_port *port,
-			      struct cs_etm_fragment *fragment, bool one_source)
+			      struct cs_etm_fragment *fragment, bool one_source,
+			      const struct cs_etm_unit *fed)
 {
 	struct cs_etm_unit *writer = demux__writer(demux, fragment);
-	const struct cs_etm_unit *fed = NULL;
 	int err = 0;
 
 	if (cs_etm_deformat__done(&port->deformat))
@@ -330,7 +330,8 @@ static int demux__pull_frames(struct cs_etm_demux *demux, struct cs_etm_port *po
 	return err;
 }
 
-int cs_etm_demux__pull(struct cs_etm_demux *demux, struct cs_etm_port *port, bool one_source)
+static int demux__pull(struct cs_etm_demux *demux, struct cs_etm_port *port, bool one_source,
+		       const struct cs_etm_unit *fed)
 {
 	struct cs_etm_fragment *fragment = cs_etm_queue__first(&port->fragments);
 	int err;
@@ -351,11 +352,22 @@ int cs_etm_demux__pull(struct cs_etm_demux *demux, struct cs_etm_port *port, boo
 	if (port->sink->raw_unit)
 		err = demux__pull_raw(demux, port, fragment);
 	else
-		err = demux__pull_frames(demux, port, fragment, one_source);
+		err = demux__pull_frames(demux, port, fragment, one_source, fed);
 
 	if (err || fragment->bytes.size || !cs_etm_deformat__done(&port->deformat))
 		return err;
 	return demux__end_fragment(demux, port);
+}
+
+int cs_etm_demux__pull(struct cs_etm_demux *demux, struct cs_etm_port *port, bool one_source)
+{
+	return demux__pull(demux, port, one_source, NULL);
+}
+
+int cs_etm_demux__pull_more(struct cs_etm_demux *demux, const struct cs_etm_unit *unit,
+			    bool one_source)
+{
+	return demux__pull(demux, demux->outlets[unit->index].port, one_source, unit);
 }
 
 bool cs_etm_demux__full(const struct cs_etm_demux *demux, const struct cs_etm_port *port)

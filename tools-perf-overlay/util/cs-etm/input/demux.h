@@ -97,6 +97,10 @@ int cs_etm_demux__queue(struct cs_etm_demux *demux, const struct cs_etm_fragment
  */
 int cs_etm_demux__pull(struct cs_etm_demux *demux, struct cs_etm_port *port, bool one_source);
 
+/* The same, from where @unit last had bytes. With @one_source, no other unit gets any. */
+int cs_etm_demux__pull_more(struct cs_etm_demux *demux, const struct cs_etm_unit *unit,
+			    bool one_source);
+
 /* Whether the feeds hold so much from @port that no more should be pulled. */
 bool cs_etm_demux__full(const struct cs_etm_demux *demux, const struct cs_etm_port *port);
 

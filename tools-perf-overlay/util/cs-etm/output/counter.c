@@ -139,6 +139,8 @@ static int counter__run(struct cs_etm_consumer *consumer, const struct cs_etm_ra
 	if (err || end == ranges->first ||
 	    (pids && !intlist__has_entry(pids, thread__pid(consumer->place.task->thread))))
 		return err;
+	if (ranges->batch->precounted)
+		return end < ranges->end ? 0 : counter__count(counter, ranges->batch, end - 1, end);
 	if (!counter->costs && !counter->opts->range_num)
 		return counter__count(counter, ranges->batch, ranges->first, end);
 

@@ -49,6 +49,15 @@ static int tally__grow(struct cs_etm_tally *tally)
 	return 0;
 }
 
+int cs_etm_tally__match(struct cs_etm_tally *tally, const struct cs_etm_tally *other)
+{
+	int err = 0;
+
+	while (!err && tally->nr_slots < other->nr_slots)
+		err = tally__grow(tally);
+	return err;
+}
+
 int cs_etm_tally__insert(struct cs_etm_tally *tally, u64 from, u64 to, u32 shape, u64 count)
 {
 	if (!count)

@@ -10,8 +10,11 @@ static bool memory__find(struct cs_etm_code *code, const struct cs_etm_context *
 			 struct cs_etm_image *image)
 {
 	struct cs_etm_memory *memory = container_of(code, struct cs_etm_memory, code);
+	bool guessed = memory->schedule->guessed;
 	struct cs_etm_runner runner = cs_etm_schedule__runner(memory->schedule, context);
 
+	/* That is for the code that is being played, whatever the engine asks about. */
+	memory->schedule->guessed = guessed;
 	return cs_etm_images__find(memory->images, runner, context->el, memory->versions, addr,
 				   image);
 }

@@ -50,6 +50,20 @@ static const struct cs_etm_step *dater__step(const struct cs_etm_dater *dater, s
 	return cs_etm_fifo__at(&dater->steps, i);
 }
 
+static int dater__queue(struct cs_etm_dater *dater, const struct cs_etm_piece *piece)
+{
+	if (cs_etm_fifo__push(&dater->pieces, piece))
+		return -ENOMEM;
+	dater->queued += piece->size;
+	return 0;
+}
+
+/* The offset in the feed of the first byte that has not been scanned. */
+static size_t dater__offset(const struct cs_etm_dater *dater)
+{
+	return dater->queued + dater->scanned;
+}
+
 /**
  * struct steps - some steps, with the time that is shared out among them
  * @from: the first step
@@ -104,7 +118,7 @@ static int dater__share(struct cs_etm_dater *dater, const struct steps *steps)
 		piece.end = cs_etm_interpolate(steps->start, steps->end, done, cycles ?: waypoints);
 		piece.latest = max(steps->latest, piece.end);
 		piece.loose = steps->loose && in_piece;
-		if (cs_etm_fifo__push(&dater->pieces, &piece))
+		if (dater__queue(dater, &piece))
 			return -ENOMEM;
 		piece = (struct cs_etm_piece){ .start = piece.end };
 		in_piece = 0;
@@ -227,13 +241,13 @@ static bool dater__leaps(const struct cs_etm_dater *dater, u64 stamp)
  */
 static bool dater__refutes(struct cs_etm_dater *dater, const struct cs_etm_feed *feed, u64 stamp)
 {
-	size_t sync, left = cs_etm_feed__record(feed)->size - dater->scanned;
+	size_t sync, left = cs_etm_feed__record(feed)->size - dater__offset(dater);
 	u64 later;
 
 	if (!dater__leaps(dater, stamp))
 		return false;
 
-	later = cs_etm_stamps__at_sync(&dater->stamps, feed, dater->scanned,
+	later = cs_etm_stamps__at_sync(&dater->stamps, feed, dater__offset(dater),
 				       min_t(size_t, left, MAX_STEP_SIZE), &sync);
 	return later > dater->stamps.time && later < stamp;
 }
@@ -244,14 +258,14 @@ static int dater__scan(struct cs_etm_dater *dater, const struct cs_etm_feed *fee
 	const struct cs_etm_feed_record *record = cs_etm_feed__record(feed);
 
 	while (dater->scanned < CS_ETM_MAX_LOOKAHEAD && dater->steps.nr < MAX_STEPS) {
-		size_t left = record->size - dater->scanned;
+		const u8 *data = cs_etm_feed__data(feed) + dater__offset(dater);
+		size_t left = record->size - dater__offset(dater);
 		size_t len = min_t(size_t, left, MAX_STEP_SIZE);
 		struct cs_etm_step step;
 		bool dry, last;
 		u64 stamp = 0;
 
-		cs_etm_scanner__step(&dater->scanner, cs_etm_feed__data(feed) + dater->scanned, len,
-				     MAX_WAYPOINTS, &step);
+		cs_etm_scanner__step(&dater->scanner, data, len, MAX_WAYPOINTS, &step);
 		dry = step.end == CS_ETM_STEP_DRY && len == left;
 		last = record->closed && (dry || step.size == left);
 		/* No packet is that long, so nothing is gained by waiting for its end. */
@@ -277,24 +291,27 @@ static int dater__scan(struct cs_etm_dater *dater, const struct cs_etm_feed *fee
 	return dater->steps.nr ? dater__date(dater, record, 0, false) : 0;
 }
 
-/* Make one piece of the trace that needs nothing but its timestamps. False if there is none. */
-static bool dater__join(struct cs_etm_dater *dater, const struct cs_etm_feed *feed,
+/* Make one piece of the trace before @limit that needs only its timestamps, if there is any. */
+static bool dater__join(struct cs_etm_dater *dater, const struct cs_etm_feed *feed, u64 limit,
 			struct cs_etm_piece *piece)
 {
 	const struct cs_etm_feed_record *record = cs_etm_feed__record(feed);
-	const u8 *data = cs_etm_feed__data(feed);
+	const u8 *data = cs_etm_feed__data(feed) + dater->queued;
 	struct cs_etm_stamps *stamps = &dater->stamps;
-	size_t len, size;
-	u64 limit;
+	size_t len = record->size - dater->queued, size;
 
 	/* A unit that speculates may give a timestamp before the code that it dates is settled. */
-	if (!dater->dense || dater->steps.nr || stamps->config->trcidr8 || !record->size)
+	if (!dater->dense || dater->steps.nr || stamps->config->trcidr8 || !len)
 		return false;
 
 	/* The last byte is left, since the piece that has it must end the record. */
-	len = min_t(u64, record->size - 1, JOINED_SIZE);
-	limit = min(dater->next_record, cs_etm_selection__end(&dater->selection));
-	*piece = (struct cs_etm_piece){ .start = stamps->time, .joined = true };
+	len = min_t(size_t, len - 1, JOINED_SIZE);
+	limit = min(limit, cs_etm_selection__end(&dater->selection));
+	*piece = (struct cs_etm_piece){
+		.start = stamps->time,
+		.timestamp = dater->scanner.parser.timestamp,
+		.joined = true,
+	};
 	for (;; piece->size += size) {
 		struct cs_etm_scanner ahead = dater->scanner;
 		u64 time = 0;
@@ -326,6 +343,72 @@ static int dater__take(struct cs_etm_dater *dater, const struct cs_etm_feed_reco
 	return piece->size || piece->last;
 }
 
+int cs_etm_dater__look_ahead(struct cs_etm_dater *dater, const struct cs_etm_feed *feed)
+{
+	const struct cs_etm_feed_record *record = cs_etm_feed__record(feed);
+	size_t left = record->size - dater__offset(dater), nr = dater->pieces.nr;
+	struct cs_etm_piece piece;
+
+	if (dater->stamps.clock->mode == CS_ETM_CLOCK_NONE) {
+		if (left <= TIMELESS_SIZE)
+			return 0;
+		dater__take(dater, record, TIMELESS_SIZE, &piece);
+		return dater__queue(dater, &piece) ?: 1;
+	}
+
+	/* Nothing is stamped once the last piece of the record is in the queue. */
+	if (!dater->stamped || (!record->closed && left < MAX_STEP_SIZE))
+		return 0;
+	if (dater__join(dater, feed, UINT64_MAX, &piece))
+		return dater__queue(dater, &piece) ?: 1;
+	return dater__scan(dater, feed, /*hurry=*/false) ?: dater->pieces.nr > nr;
+}
+
+/*
+ * @rest was joined before the time of the next sideband record was known. Move
+ * to @piece what comes before that time, or else the trace up to one timestamp.
+ */
+static void dater__split(const struct cs_etm_dater *dater, const u8 *data,
+			 struct cs_etm_piece *rest, struct cs_etm_piece *piece)
+{
+	struct cs_etm_scanner scanner;
+
+	cs_etm_scanner__init(&scanner, dater->stamps.config);
+	scanner.parser.state = CS_ETM_PARSER_SYNCED;
+	scanner.parser.timestamp = rest->timestamp;
+
+	for (piece->size = 0; rest->size && (!piece->size || rest->start < dater->next_record);) {
+		size_t size = cs_etm_scanner__stretch(&scanner, data + piece->size, rest->size);
+		u64 time = cs_etm_clock__time(dater->stamps.clock, scanner.parser.timestamp);
+
+		size = size ?: rest->size;
+		time = size < rest->size ? min(max(time, rest->start), rest->end) : rest->end;
+		if (piece->size && time >= dater->next_record)
+			break;
+		piece->size += size;
+		rest->size -= size;
+		rest->start = time;
+		rest->timestamp = scanner.parser.timestamp;
+	}
+	piece->end = rest->start;
+	piece->latest = rest->start;
+}
+
+static void dater__dequeue(struct cs_etm_dater *dater, const struct cs_etm_feed *feed,
+			   struct cs_etm_piece *piece)
+{
+	struct cs_etm_piece *first = cs_etm_fifo__first(&dater->pieces);
+
+	*piece = *first;
+	if (first->joined && first->end >= dater->next_record)
+		dater__split(dater, cs_etm_feed__data(feed), first, piece);
+	else
+		first->size = 0;
+	if (!first->size)
+		cs_etm_fifo__pop(&dater->pieces);
+	dater->queued -= piece->size;
+}
+
 int cs_etm_dater__next(struct cs_etm_dater *dater, const struct cs_etm_feed *feed, bool hurry,
 		       struct cs_etm_piece *piece)
 {
@@ -333,7 +416,7 @@ int cs_etm_dater__next(struct cs_etm_dater *dater, const struct cs_etm_feed *fee
 
 	if (!record)
 		return 0;
-	if (dater->stamps.clock->mode == CS_ETM_CLOCK_NONE)
+	if (dater->stamps.clock->mode == CS_ETM_CLOCK_NONE && !dater->pieces.nr)
 		return dater__take(dater, record, TIMELESS_SIZE, piece);
 	if (!cs_etm_config__is_v4(dater->stamps.config))
 		return dater__take(dater, record, UNSCANNED_SIZE, piece);
@@ -349,15 +432,14 @@ int cs_etm_dater__next(struct cs_etm_dater *dater, const struct cs_etm_feed *fee
 			dater__restart(dater);
 		if (skip != CS_ETM_SKIP_NOTHING)
 			return skip == CS_ETM_SKIP_PIECE;
-		if (dater__join(dater, feed, piece))
+		if (dater__join(dater, feed, dater->next_record, piece))
 			return 1;
 
 		err = dater__scan(dater, feed, hurry);
 		if (err || !dater->pieces.nr)
 			return err;
 	}
-	*piece = *(struct cs_etm_piece *)cs_etm_fifo__first(&dater->pieces);
-	cs_etm_fifo__pop(&dater->pieces);
+	dater__dequeue(dater, feed, piece);
 	return 1;
 }
 

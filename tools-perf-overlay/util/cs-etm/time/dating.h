@@ -26,6 +26,7 @@
  * @steps: scanned but not yet dated
  * @scanned: their size in bytes
  * @pieces: dated but not yet taken
+ * @queued: their size in bytes
  * @stamped: there has been a timestamp in this AUX record
  * @unbroken: there has been no gap since
  * @dense: it came soon after the one before, with no cycle count between
@@ -39,6 +40,7 @@ struct cs_etm_dater {
 	struct cs_etm_fifo steps;
 	size_t scanned;
 	struct cs_etm_fifo pieces;
+	size_t queued;
 	bool stamped;
 	bool unbroken;
 	bool dense;
@@ -56,6 +58,13 @@ void cs_etm_dater__exit(struct cs_etm_dater *dater);
  */
 int cs_etm_dater__next(struct cs_etm_dater *dater, const struct cs_etm_feed *feed, bool hurry,
 		       struct cs_etm_piece *piece);
+
+/*
+ * Add to @dater->pieces, if the feed has more of the present AUX record. The
+ * pieces that were taken must have been consumed. This is for ETMv4 and ETE,
+ * with no selection. Returns 1, 0 if it cannot go on for now, or -ENOMEM.
+ */
+int cs_etm_dater__look_ahead(struct cs_etm_dater *dater, const struct cs_etm_feed *feed);
 
 /* ETMv3 and PTM cannot be scanned, so @piece is dated from what it decoded to. */
 void cs_etm_dater__redate(struct cs_etm_dater *dater, struct cs_etm_piece *piece,

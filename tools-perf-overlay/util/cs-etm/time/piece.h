@@ -14,6 +14,7 @@
  * @latest: the last time at which it may really have run, since those two are estimates
  * @early: its first so many bytes ran under the maps of @start, and the rest under those of @latest
  * @cycles: how many it took, or zero if it has no count of them
+ * @timestamp: if it is @joined, the value of the last timestamp before it
  * @lead: the cycles in its first count that passed before it
  * @stops: there is a gap after it
  * @last: it is the last of its AUX record
@@ -29,6 +30,7 @@ struct cs_etm_piece {
 	u64 latest;
 	u64 early;
 	u64 cycles;
+	u64 timestamp;
 	u32 lead;
 	bool stops;
 	bool last;

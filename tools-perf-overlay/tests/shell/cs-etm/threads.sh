@@ -1,0 +1,79 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# cs-etm: any number of threads gives the same output
+
+# shellcheck source=../lib/cs_etm_sim.sh
+. "$(dirname "$0")/../lib/cs_etm_sim.sh"
+
+sim_setup
+set -o pipefail
+
+use_threads()
+{
+	printf '[cs-etm]\nthreads = %s\n' "$1" > perfconfig
+}
+
+# profile ARG...
+profile()
+{
+	if sim_is_pipe; then
+		perf data convert -i - --to-llvm - --dso prog0 "$@" < <(cat perf.data)
+	else
+		perf data convert --to-llvm - --dso prog0 "$@"
+	fi
+}
+
+# The log has every batch, with its size in bytes and its times.
+outputs()
+{
+	perf script --itrace=i997iedl4g4 --ns 2> messages &&
+		cksum cs_etm.log && profile 2>> messages &&
+		perf report --stdio --itrace=i1i --show-total-period --sort tid,sym 2>> messages &&
+		cat messages
+}
+
+same_on_any_threads()
+{
+	use_threads 1 && outputs > alone && use_threads 4 && same alone outputs
+}
+
+# A busy machine may not run the other threads in time, so try more than once.
+shares_the_work()
+{
+	for _ in {1..50}; do
+		profile -v "$@" 2>&1 > /dev/null | grep 'were decoded ahead' > /dev/null && return
+	done
+	return 1
+}
+
+counts_are_exact()
+{
+	local ran
+
+	ran=$(awk '{ sum += $2 } END { print sum }' executed.profile)
+	shares_the_work --threads 3 &&
+		profile --threads 3 2>&1 > /dev/null | grep "Counted $ran instructions" > /dev/null
+}
+
+obeys_settings()
+{
+	use_threads 1 && ! profile -v 2>&1 > /dev/null | grep 'were decoded ahead' &&
+		shares_the_work --threads 2 && use_threads 2 && shares_the_work &&
+		use_threads some && refused 'cs-etm.threads is .some.' &&
+		use_threads -1 && refused 'cs-etm.threads is .-1.'
+}
+
+# Jobs are made only of long AUX records.
+sim_options="no-log bytes=300K slice=100000 events=20000 sync-period=1024 syscalls=0"
+
+PERF_CS_ETM_SEEDS=${PERF_CS_ETM_SEEDS:-1} sim_each_random same_on_any_threads <<'END'
+timestamps=off return-stack damage=50000
+timestamp-period=300ns irq=3000 damage=50000
+system-wide trace=all processes=3 slice=5000 irq=3000 timestamp-period=300ns context-id=off
+cpus=0-2 etrs=1 system-wide processes=3 slice=20000 cycles=256 damage=50000 pipe
+END
+
+sim_options+=" no-rough profile"
+PERF_CS_ETM_SEEDS=1 sim_each_random counts_are_exact <<< "irq=3000 plugins"
+PERF_CS_ETM_SEEDS=1 sim_each_random obeys_settings <<< "timestamps=off"
+sim_exit

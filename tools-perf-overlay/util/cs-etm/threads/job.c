@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/kernel.h>
+#include <stdlib.h>
+
+#include "job.h"
+
+/* A call that asks more than this is most likely in code that is not known yet. */
+#define MAX_CALL_ANSWERS	64
+/* So many earlier answers are searched before the runner is asked. */
+#define RECENT_ANSWERS		8U
+
+/* @call is the one under way. It is @spoilt if it has asked more than can be written down. */
+struct job_run {
+	struct cs_etm_code code;
+	struct cs_etm_job_runner *runner;
+	struct cs_etm_results *results;
+	struct cs_etm_engine *engine;
+	struct cs_etm_call *call;
+	bool spoilt;
+};
+
+static bool results__recall(const struct cs_etm_results *results, struct cs_etm_answer *answer)
+{
+	for (u32 back = 1; back <= min(results->nr_answers, RECENT_ANSWERS); back++) {
+		const struct cs_etm_answer *old = &results->answers[results->nr_answers - back];
+
+		if (cs_etm_image__contains(&old->image, answer->addr) &&
+		    cs_etm_context__equal(&old->context, &answer->context)) {
+			answer->image = old->image;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool run__find(struct cs_etm_code *code, const struct cs_etm_context *context, u64 addr,
+		      struct cs_etm_image *image)
+{
+	struct job_run *run = container_of(code, struct job_run, code);
+	struct cs_etm_answer answer = { .context = *context, .addr = addr };
+	struct cs_etm_results *results = run->results;
+
+	run->spoilt |= run->call->nr_answers == MAX_CALL_ANSWERS ||
+		       results->nr_answers == CS_ETM_JOB_MAX_ANSWERS;
+	if (run->spoilt)
+		return false;
+
+	if (!results__recall(results, &answer))
+		run->runner->guess(run->runner, &answer);
+	results->answers[results->nr_answers++] = answer;
+	run->call->nr_answers++;
+	*image = answer.image;
+	return image->id;
+}
+
+static size_t run__read(struct cs_etm_code *code, const struct cs_etm_image *image, u64 addr,
+			u8 *buf, size_t len)
+{
+	struct job_run *run = container_of(code, struct job_run, code);
+
+	return run->runner->read(run->runner, image, addr, buf, len);
+}
+
+/* Decode from @offset in @job, up to the end of its piece. Returns how much, or 0 to stop. */
+static u32 run__call(struct job_run *run, const struct cs_etm_job *job, u32 offset,
+		     struct cs_etm_job_piece rest)
+{
+	struct cs_etm_results *results = run->results;
+	struct cs_etm_call *call = &results->calls[results->nr_calls];
+	ssize_t used;
+
+	if (results->nr_calls == CS_ETM_JOB_MAX_CALLS ||
+	    results->nr_ranges >= CS_ETM_JOB_MAX_RANGES)
+		return 0;
+
+	run->call = call;
+	call->position = job->position + offset;
+	call->len = rest.size;
+	call->answers = &results->answers[results->nr_answers];
+	call->nr_answers = 0;
+	cs_etm_batch__clear(&call->batch);
+	call->batch.wants_timestamps = rest.wants_timestamps;
+
+	/* Each call asks afresh, so that its own answers are all that it depends on. */
+	cs_etm_engine__forget_images(run->engine);
+	used = cs_etm_engine__decode(run->engine, job->bytes + offset, rest.size, /*last=*/false,
+				     &call->batch);
+	if (used <= 0 || run->spoilt || !cs_etm_engine__save(run->engine, &call->after))
+		return 0;
+
+	call->used = used;
+	if (results->nr_calls && !run->runner->called(run->runner, call))
+		return 0;
+	results->nr_ranges += call->batch.nr_ranges;
+	results->nr_calls++;
+	return used;
+}
+
+static void run__pieces(struct job_run *run, const struct cs_etm_job *job)
+{
+	u32 offset = 0, used;
+
+	for (u32 i = 0; i < job->nr_pieces; i++) {
+		for (struct cs_etm_job_piece rest = job->pieces[i]; rest.size; rest.size -= used) {
+			used = run__call(run, job, offset, rest);
+			if (!used)
+				return;
+			offset += used;
+		}
+	}
+}
+
+static void results__free_batches(struct cs_etm_results *results)
+{
+	for (u32 i = 0; i < CS_ETM_JOB_MAX_CALLS; i++)
+		cs_etm_batch__exit(&results->calls[i].batch);
+}
+
+/* Batches never shrink, so in time each would be as large as the largest. */
+static void results__clear(struct cs_etm_results *results)
+{
+	size_t room = 0;
+
+	for (u32 i = 0; i < CS_ETM_JOB_MAX_CALLS && results->calls[i].len; i++)
+		room += results->calls[i].batch.max_ranges + 2 * results->calls[i].batch.max_notes;
+	if (room > 2 * CS_ETM_JOB_MAX_RANGES)
+		results__free_batches(results);
+
+	results->nr_calls = 0;
+	results->nr_answers = 0;
+	results->nr_ranges = 0;
+}
+
+void cs_etm_job__run(struct cs_etm_job *job, struct cs_etm_job_runner *runner)
+{
+	struct job_run run = {
+		.code = { .find = run__find, .read = run__read },
+		.runner = runner,
+		.results = job->results,
+	};
+
+	results__clear(job->results);
+	run.engine = cs_etm_engine__new(job->config, CS_ETM_BACKEND_SILENT, runner->blocks,
+					&run.code);
+	if (run.engine)
+		run__pieces(&run, job);
+	cs_etm_engine__delete(run.engine);
+}
+
+void cs_etm_results__delete(struct cs_etm_results *results)
+{
+	results__free_batches(results);
+	free(results);
+}
