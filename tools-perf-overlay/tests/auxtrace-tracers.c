@@ -17,6 +17,7 @@
 #include <perf/evlist.h>
 
 #include "tests.h"
+#include "util/arm-spe-decoder/arm-spe-decoder.h"
 #include "util/auxtrace.h"
 #include "util/data.h"
 #include "util/debug.h"
@@ -43,6 +44,10 @@ static FILE *start_recording(struct perf_event_attr attr, u32 tracer)
 		.type = PERF_RECORD_HEADER_ATTR,
 		.size = sizeof(attr_header) + sizeof(attr) + sizeof(id),
 	};
+	const struct perf_record_time_conv conv = {
+		.header = { .type = PERF_RECORD_TIME_CONV, .size = sizeof(conv) },
+		.time_mult = 1,
+	};
 	const struct perf_record_auxtrace_info info = {
 		.header.type = PERF_RECORD_AUXTRACE_INFO,
 		.header.size = sizeof(info) + sizeof(priv),
@@ -58,6 +63,7 @@ static FILE *start_recording(struct perf_event_attr attr, u32 tracer)
 	fwrite(&attr_header, sizeof(attr_header), 1, file);
 	fwrite(&attr, sizeof(attr), 1, file);
 	fwrite(&id, sizeof(id), 1, file);
+	fwrite(&conv, sizeof(conv), 1, file);
 	fwrite(&info, sizeof(info), 1, file);
 	fwrite(priv, sizeof(priv), 1, file);
 	return file;
@@ -183,8 +189,7 @@ static int check_s390_logs(void)
 	event.header = (struct perf_event_header){ PERF_RECORD_SAMPLE, 0, sizeof(event) };
 	fwrite(&event, event.header.size, 1, file);
 
-	TEST_ASSERT_EQUAL("decoding",
-			  decode(file, (struct itrace_synth_opts){ .log = true }, NULL), 0);
+	TEST_ASSERT_VAL("decoding", !decode(file, (struct itrace_synth_opts){ .log = true }, NULL));
 	TEST_ASSERT_VAL("CPU 2's counters were dropped", !access("aux.ctr.02", F_OK));
 	TEST_ASSERT_VAL("its samples are not under its name", !access("aux.smp.02", F_OK));
 	return TEST_OK;
@@ -198,6 +203,12 @@ static int test__s390_logs(struct test_suite *test __maybe_unused, int subtest _
 #define SPE_RECORD_SIZE	16
 #define SPE_BUFFER_LEN	0x4000
 #define SPE_RECORDS	(SPE_BUFFER_LEN / SPE_RECORD_SIZE)
+
+static const struct itrace_synth_opts spe_opts = {
+	.instructions = true,
+	.period_type = PERF_ITRACE_PERIOD_INSTRUCTIONS,
+	.period = 1,
+};
 
 /* The Nth record is at address 4N. Each must be decoded once, if a snapshot had it. */
 static u8 spe_seen[8 * SPE_RECORDS], spe_saved[8 * SPE_RECORDS];
@@ -216,11 +227,6 @@ static int count_spe_sample(const struct perf_tool *tool __maybe_unused,
 /* Take a snapshot as perf record does, after each of @bursts more records. */
 static int check_spe_snapshots(const int *bursts, size_t limit)
 {
-	const struct itrace_synth_opts opts = {
-		.instructions = true,
-		.period_type = PERF_ITRACE_PERIOD_INSTRUCTIONS,
-		.period = 1,
-	};
 	struct auxtrace_record itr = { .head_kind = AUXTRACE_HEAD_OFFSET };
 	struct auxtrace_mmap mm = { .len = SPE_BUFFER_LEN, .mask = SPE_BUFFER_LEN - 1 };
 	FILE *file = start_recording((struct perf_event_attr){ .type = SPE_PMU_TYPE },
@@ -257,10 +263,9 @@ static int check_spe_snapshots(const int *bursts, size_t limit)
 	}
 	auxtrace_wrap_latches__exit(&itr.wrap_latches);
 
-	TEST_ASSERT_EQUAL("decoding", decode(file, opts, count_spe_sample), 0);
+	TEST_ASSERT_VAL("decoding", !decode(file, spe_opts, count_spe_sample));
 	TEST_ASSERT_VAL("the last record was not saved", nr && spe_saved[nr - 1]);
-	/* With no timestamps, the decoder starts with an empty sample, at address 0. */
-	for (size_t i = 1; i < nr; i++)
+	for (size_t i = 0; i < nr; i++)
 		TEST_ASSERT_EQUAL("times that a record was decoded", spe_seen[i], spe_saved[i]);
 	return TEST_OK;
 }
@@ -278,10 +283,117 @@ static int test__spe_repeats(struct test_suite *test __maybe_unused, int subtest
 	return in_scratch_directory(check_spe_repeats);
 }
 
+/* Payloads are random, or else made of bytes that look like headers. */
+static u8 *put_spe_packet(u8 *pos, u8 header, unsigned int *seed)
+{
+	static const u8 lookalikes[] = { 0x00, 0x01, 0x43, 0x48, 0x64, 0x71, 0x98, 0xb0, 0xb2 };
+	bool mimic = rand_r(seed) % 2;
+
+	*pos++ = header;
+	for (int i = 0; header > 1 && i < 1 << (header >> 4 & 3); i++)
+		*pos++ = mimic ? lookalikes[rand_r(seed) % sizeof(lookalikes)] : rand_r(seed);
+	return pos;
+}
+
+#define SPE_CUT_RECORDS	200
+
+static int check_spe_cuts(const char *headers)
+{
+	u8 data[SPE_CUT_RECORDS * 64], *starts[SPE_CUT_RECORDS], *end = data;
+	unsigned int seed = 1, fooled = 0;
+
+	for (int i = 0; i < SPE_CUT_RECORDS; i++) {
+		starts[i] = end;
+		for (const char *header = headers; *header; header++) {
+			/* Only some records have a data address. */
+			if (*header != '\xb2' || rand_r(&seed) % 2)
+				end = put_spe_packet(end, *header, &seed);
+		}
+	}
+
+	for (int i = 0; i < SPE_CUT_RECORDS - 20; i++) {
+		TEST_ASSERT_VAL("a whole record was skipped",
+				!arm_spe_cut_len(starts[i], end - starts[i]));
+		for (u8 *cut = starts[i] + 1; cut < starts[i + 1]; cut++) {
+			u8 *resume = cut + arm_spe_cut_len(cut, end - cut);
+			int next = i + 1;
+
+			fooled += resume == cut && *cut;
+			if (resume == cut)
+				continue;
+
+			/* Zeros are padding. */
+			while (!*resume)
+				resume++;
+			while (next < i + 20 && starts[next] != resume)
+				next++;
+			TEST_ASSERT_VAL("decoding starts inside a record", starts[next] == resume);
+		}
+	}
+	/* What is left of a record can be just like a whole one. */
+	TEST_ASSERT_VAL("many cut records were decoded", fooled < (end - data) / 100);
+	return TEST_OK;
+}
+
+static int test__spe_cuts(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	/* The order of a record's packets is up to the CPU, as long as the last ends it. */
+	return check_spe_cuts("\xb0\x64\x99\x98\x52\x49\xb2\x71") ?:
+	       check_spe_cuts("\x49\xb2\x52\xb0\x98\x01");
+}
+
+/* Each record comes in a buffer of its own, after the decoder has run out. */
+static int check_spe_timed_pipe(int cpu)
+{
+	const struct perf_event_attr attr = {
+		.type = SPE_PMU_TYPE,
+		.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_IDENTIFIER,
+		.sample_id_all = 1,
+	};
+	const struct perf_event_header round = { PERF_RECORD_FINISHED_ROUND, 0, sizeof(round) };
+	FILE *file = start_recording(attr, PERF_AUXTRACE_ARM_SPE);
+	const u64 nr = 3;
+
+	TEST_ASSERT_VAL("no file", file);
+	memset(spe_seen, 0, sizeof(spe_seen));
+
+	for (u64 i = 1; i <= nr; i++) {
+		/* The packets are an address, a thread and a time. */
+		const u8 record[24] = { 0xb0, 4 * i, [9] = 0x64, 1, [15] = 0x71, 10 * i };
+		const struct {
+			struct perf_event_header header;
+			u64 time, id;
+		} later = { { PERF_RECORD_SWITCH, 0, sizeof(later) }, 10 * i + 5, 1 };
+
+		write_auxtrace_header(file, 0, cpu, (i - 1) * sizeof(record), sizeof(record));
+		fwrite(record, sizeof(record), 1, file);
+		fwrite(&later, sizeof(later), 1, file);
+		fwrite(&round, sizeof(round), 1, file);
+		fwrite(&round, sizeof(round), 1, file);
+	}
+
+	TEST_ASSERT_VAL("decoding", !decode(file, spe_opts, count_spe_sample));
+	for (u64 i = 1; i <= nr; i++)
+		TEST_ASSERT_EQUAL("times that a record was decoded", spe_seen[i], 1);
+	return TEST_OK;
+}
+
+static int check_spe_timed_pipes(void)
+{
+	return check_spe_timed_pipe(2) ?: check_spe_timed_pipe(-1);
+}
+
+static int test__spe_pipe(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	return in_scratch_directory(check_spe_timed_pipes);
+}
+
 static struct test_case tests__auxtrace_tracers[] = {
 	TEST_CASE("Each of two PMUs is enabled again", two_pmus),
 	TEST_CASE("s390 logs with an offline CPU", s390_logs),
 	TEST_CASE("SPE snapshots that overlap", spe_repeats),
+	TEST_CASE("SPE snapshots that cut a record", spe_cuts),
+	TEST_CASE("SPE with times in a pipe, per CPU and per thread", spe_pipe),
 	{ .name = NULL, }
 };
 

@@ -30,7 +30,7 @@ enum snapshot_fate snapshot_hit__fate(const struct snapshot_hit *hit,
 
 	/* A pause can empty the sink, which happens just before the hit gets its time. */
 	if (!holder)
-		return hit->paused ? SNAPSHOT_FATE_KEPT : SNAPSHOT_FATE_UNTRACED;
+		return hit->paused || hit->sampled ? SNAPSHOT_FATE_KEPT : SNAPSHOT_FATE_UNTRACED;
 
 	/* Unless the hit is known to be at the end of that write, it may be at its start. */
 	if (!hit->paused || holder->shared)

@@ -32,11 +32,13 @@ struct snapshot_write {
  * @time: when
  * @buffer: as in struct snapshot_write
  * @paused: its thread's trace stopped there, and has not resumed
+ * @sampled: its tracer takes samples, and so can be on and write nothing
  */
 struct snapshot_hit {
 	u64 time;
 	int buffer;
 	bool paused;
+	bool sampled;
 };
 
 enum snapshot_fate {

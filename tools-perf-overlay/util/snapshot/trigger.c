@@ -12,6 +12,7 @@
 #include <linux/bits.h>
 #include <linux/coresight-pmu.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include <linux/time64.h>
 #include <linux/zalloc.h>
 #include <perf/cpumap.h>
@@ -24,6 +25,7 @@
 #include "pause.h"
 #include "peek.h"
 #include "probe.h"
+#include "util/arm-spe.h"
 #include "util/auxtrace.h"
 #include "util/debug.h"
 #include "util/event.h"
@@ -114,6 +116,19 @@ static int cpu_idx_of(const struct snapshot_triggers *triggers, const struct per
 	return is_per_thread(triggers) ? 0 : perf_cpu_map__idx(triggers->tracer->core.cpus, cpu);
 }
 
+static bool is_sampled(const struct snapshot_triggers *triggers, const struct perf_sample *sample)
+{
+	struct perf_cpu cpu = { .cpu = sample->cpu };
+	struct evsel *evsel;
+
+	evlist__for_each_entry(triggers->itr->evlist, evsel) {
+		if (strstarts(evsel__pmu_name(evsel), ARM_SPE_PMU_NAME) &&
+		    perf_cpu_map__has(evsel->core.pmu_cpus, cpu))
+			return true;
+	}
+	return false;
+}
+
 static int fire(struct snapshot_triggers *triggers, struct perf_sample *sample, u64 duration)
 {
 	struct evsel *marker = sample->evsel->priv;
@@ -134,6 +149,7 @@ static int fire(struct snapshot_triggers *triggers, struct perf_sample *sample, 
 		.hit.time = sample->time,
 		.hit.buffer = buffer_of(triggers, sample),
 		.hit.paused = pauses,
+		.hit.sampled = is_sampled(triggers, sample),
 		.marker = marker,
 		.tid = sample->tid,
 		.duration = duration,
