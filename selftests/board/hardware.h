@@ -28,6 +28,21 @@ struct board_etr {
 	__u32 flush_and_stop;	/* the plugin clears it when done */
 };
 
+#define BOARD_SPE_MAX_RECORD	64
+
+struct board_spe {
+	__u64 pmscr;
+	__u64 pmsicr;
+	__u64 pmsirr;
+	__u64 pmsfcr;
+	__u64 pmsevfr;
+	__u64 pmslatfr;
+	__u64 pmblimitr;
+	__u64 pmbptr;
+	__u64 pmbsr;
+	__u64 pmbidr;		/* only Align, the log2 of what records are padded to */
+};
+
 struct board_cpu {
 	__u64 trc[BOARD_TRC(0x1000)];
 	__u64 trfcr;
@@ -37,6 +52,7 @@ struct board_cpu {
 	__u64 trbsr;
 	__u64 cntfrq;
 	__u64 etr;		/* physical address of the shared struct board_etr */
+	struct board_spe spe;
 };
 
 #endif /* BOARD_HARDWARE_H */

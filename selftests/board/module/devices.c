@@ -19,6 +19,10 @@ static bool lossless;
 module_param(lossless, bool, 0444);
 MODULE_PARM_DESC(lossless, "A full TRBE holds trace back, so it is not reported as a loss");
 
+static unsigned int spe;
+module_param(spe, uint, 0444);
+MODULE_PARM_DESC(spe, "The number of SPE PMUs, which take the CPUs in turn");
+
 static struct platform_device *etr_device;
 
 u64 board_trbe_flags(u64 flags)
@@ -70,7 +74,7 @@ static int __init board_init(void)
 
 	if (!etr)
 		return -ENOMEM;
-	err = board_sysreg_init(ete, virt_to_phys(etr));
+	err = board_sysreg_init(ete, virt_to_phys(etr)) ?: board_spe_init(spe);
 	if (err)
 		return err;
 

@@ -9,9 +9,6 @@
 #include "coresight-etm4x.h"
 #include "id-registers.h"
 
-/* A plugin cannot raise an interrupt, so TRBE's is polled. */
-#define IRQ_POLL_NS		(2 * NSEC_PER_MSEC)
-
 /* The fields of a system register's encoding */
 #define ENCODING_OP0_OP1	GENMASK(20, 16)
 #define ENCODING_CRN		GENMASK(15, 12)
@@ -24,6 +21,11 @@ static DEFINE_PER_CPU(struct hrtimer, irq_poll);
 static irq_handler_t trbe_handler;
 static void __percpu *trbe_handler_dev;
 static u64 id_aa64dfr0;
+
+struct board_cpu *board_registers(int cpu)
+{
+	return per_cpu(registers, cpu);
+}
 
 /* Make the plugin act on what was written, before the next instruction. */
 void board_notify(void)
@@ -50,7 +52,7 @@ static void deliver_trbe_irq(struct board_cpu *regs)
 
 static void start_irq_poll(void)
 {
-	hrtimer_start(this_cpu_ptr(&irq_poll), IRQ_POLL_NS, HRTIMER_MODE_REL_PINNED_HARD);
+	hrtimer_start(this_cpu_ptr(&irq_poll), BOARD_IRQ_POLL_NS, HRTIMER_MODE_REL_PINNED_HARD);
 }
 
 static enum hrtimer_restart poll_trbe_irq(struct hrtimer *timer)

@@ -10,7 +10,10 @@
 static const struct {
 	uint32_t mask;
 	uint32_t value;
-	struct a64_insn insn;
+	struct {
+		uint8_t kind;
+		uint8_t cycles;
+	} insn;
 } patterns[] = {
 	{ 0xfc000000, 0x14000000, { A64_JUMP, 1 } },		/* B */
 	{ 0xfc000000, 0x94000000, { A64_CALL, 1 } },		/* BL */
@@ -25,11 +28,23 @@ static const struct {
 	{ 0x7fe0f800, 0x1ac00800, { A64_PLAIN, DIVIDE_CYCLES } },	/* UDIV, SDIV */
 };
 
+/* A prefetch counts as a load. */
+static enum a64_access classify_access(uint32_t opcode)
+{
+	if ((opcode & 0x0a000000) != 0x08000000)
+		return A64_NO_ACCESS;
+	/* LDR (literal), and the loads that extend a sign to 64 bits, have no L bit. */
+	if ((opcode & 0x3b000000) == 0x18000000 || (opcode & 0x3e800000) == 0x38800000)
+		return A64_LOAD;
+	return opcode & 0x00400000 ? A64_LOAD : A64_STORE;
+}
+
 struct a64_insn a64__classify(uint32_t opcode)
 {
 	for (size_t i = 0; i < sizeof(patterns) / sizeof(*patterns); i++) {
 		if ((opcode & patterns[i].mask) == patterns[i].value)
-			return patterns[i].insn;
+			return (struct a64_insn){ patterns[i].insn.kind, patterns[i].insn.cycles,
+						  A64_NO_ACCESS };
 	}
-	return (struct a64_insn){ A64_PLAIN, 1 };
+	return (struct a64_insn){ A64_PLAIN, 1, classify_access(opcode) };
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a trace unit needs to know of an instruction. */
+/* What a trace unit or a sampler needs to know of an instruction. */
 #ifndef BOARD_A64_H
 #define BOARD_A64_H
 
@@ -20,9 +20,12 @@ enum a64_kind {
 	A64_ERET,
 };
 
+enum a64_access { A64_NO_ACCESS, A64_LOAD, A64_STORE };
+
 struct a64_insn {
 	uint8_t kind;
 	uint8_t cycles;
+	uint8_t access;
 };
 
 struct a64_insn a64__classify(uint32_t opcode);

@@ -138,7 +138,7 @@ void *guest__kernel_page(uint64_t addr)
 		shift -= 9;
 		descriptor = table[(addr >> shift) % 512];
 		if (!(descriptor & DESCRIPTOR_VALID))
-			guest__fatal("TRBE was pointed at an unmapped page");
+			guest__fatal("a device was pointed at an unmapped page");
 	} while (shift > 12 && (descriptor & DESCRIPTOR_TABLE));
 
 	addr %= 1ULL << shift;

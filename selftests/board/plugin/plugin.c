@@ -9,6 +9,7 @@
 
 #include "guest.h"
 #include "qemu.h"
+#include "sampler.h"
 #include "trace-unit.h"
 
 QEMU_EXPORT int qemu_plugin_version = QEMU_INTERFACE_VERSION;
@@ -29,8 +30,9 @@ struct inline_state {
 
 struct cpu {
 	struct trace_unit unit;
+	struct sampler sampler;
 	struct inline_state *state;
-	const struct block *running;	/* NULL at an exception level that is not traced */
+	const struct block *running;	/* NULL at an exception level that is not watched */
 	uint64_t running_pc;
 };
 
@@ -97,9 +99,14 @@ static void finish_block(struct cpu *cpu, uint64_t pc)
 	bool exception = guest__el(pc) && !(pc % GUEST_VECTOR_SIZE) &&
 			 pc - guest__register(GUEST_VBAR) < GUEST_VECTORS_SIZE;
 	uint64_t next = exception ? traced_address(GUEST_ELR) : pc;
+	unsigned int el = guest__el(cpu->running_pc), nr = count_retired(cpu, next);
 
-	trace_unit__retire(&cpu->unit, cpu->running_pc, cpu->running->insns,
-			   count_retired(cpu, next), next);
+	if (sampler__samples_el(&cpu->sampler, el))
+		sampler__retire(&cpu->sampler, cpu->running_pc, cpu->running->insns, nr, next);
+	if (!trace_unit__traces_el(&cpu->unit, el))
+		return;
+
+	trace_unit__retire(&cpu->unit, cpu->running_pc, cpu->running->insns, nr, next);
 	if (exception)
 		trace_unit__exception(&cpu->unit, exception_type(pc), next, pc);
 }
@@ -111,6 +118,12 @@ static void answer_doorbell(struct cpu *cpu, unsigned int index)
 	guest__calibrate_counter(guest__register(GUEST_X1), regs->cntfrq);
 	cpu->state = qemu_plugin_scoreboard_find(scoreboard, index);
 	trace_unit__program(&cpu->unit, regs);
+	sampler__program(&cpu->sampler, &regs->spe);
+}
+
+static bool watches_el(const struct cpu *cpu, unsigned int el)
+{
+	return trace_unit__traces_el(&cpu->unit, el) || sampler__samples_el(&cpu->sampler, el);
 }
 
 static void start_block(unsigned int index, void *arg)
@@ -126,13 +139,13 @@ static void start_block(unsigned int index, void *arg)
 	if (block->doorbell)
 		answer_doorbell(cpu, index);
 
-	traced = trace_unit__traces_el(&cpu->unit, el);
+	traced = watches_el(cpu, el);
 	cpu->running = traced ? block : NULL;
 	cpu->running_pc = pc;
 	cpu->state->reached_last = 0;
 	/* Code that is not traced runs at full speed, but for its first block. */
 	cpu->state->watch_el[el] = traced;
-	cpu->state->watch_el[!el] = traced || trace_unit__traces_el(&cpu->unit, !el);
+	cpu->state->watch_el[!el] = traced || watches_el(cpu, !el);
 }
 
 static void translate_block(uint64_t id, struct qemu_plugin_tb *tb)
