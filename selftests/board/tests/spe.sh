@@ -115,8 +115,9 @@ phases second $small
 # perf reads the buffer after each phase, and must enable the right event again.
 # arm_spe_0's is its second, so have maze run on CPU 2.
 (nproc() { echo 3; }; unsignalled two -m,1M)
-pin 3
-record second-only -e $event -C 3 -- maze 4000
+# Any other task on CPU 3 would take some of the count.
+pin 0
+record second-only -e $event -C 3 -- taskset -c 3 maze 4000
 attempt two-per-thread -e $event --per-thread -- true
 END
 
