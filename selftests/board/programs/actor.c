@@ -17,8 +17,7 @@
 #include "compiler.h"
 
 #define SLOW_MS		300
-/* The kernel follows only 64 returns in a thread. */
-#define TOO_DEEP	80
+#define DEEP		80
 #define COSTED_CALLS	101
 
 static int cues;
@@ -213,7 +212,7 @@ static void serve_slowly(void)
 
 static void serve_deeply(void)
 {
-	serve(wait_for_disk, TOO_DEEP);
+	serve(wait_for_disk, DEEP);
 }
 
 static void serve_moving(void)

@@ -21,6 +21,13 @@ on_board --cpus 1 <<'END'
 perf record -o /tmp/etm.data -e cs_etm/@tmc_etr0/k -a -- asker 100 2>etm.log
 perf inject -i /tmp/etm.data -o /tmp/injected.data --itrace=i5003il 2>etm.errors
 cp /tmp/injected.data .
+cd /tmp
+rm -r ~/.debug
+perf record -o switched -e cs_etm/@tmc_etr0/ -m,64K --snapshot-call cue --switch-output -- \
+	actor logged-cue &>/dev/null
+files=(switched.2*[0-9])
+perf script -i "${files[0]}" --itrace=ie -F ip,sym &>"$OLDPWD/switched.script"
+perf script -i "${files[0]}" --itrace=c -F ip,sym &>>"$OLDPWD/switched.script"
 END
 on_board --kpti --witness kaslr.ran <<'END'
 pin 0
@@ -32,7 +39,7 @@ END
 # Compressing the programs too would be slow.
 "$PERF" buildid-list -f -i cached.data | grep -vF '[kernel.kcore]' | grep -o '^\w\+' >others
 PATH=$(dirname "$PERF"):$PATH PERF_BUILDID_DIR=$PWD/cache \
-	bash "$BUILD/linux/tools/perf/perf-archive.sh" --exclude-buildids others cached.data >/dev/null
+	bash "$BUILD/src/tools/perf/perf-archive.sh" --exclude-buildids others cached.data >/dev/null
 
 # quietly COMMAND...
 quietly()
@@ -86,6 +93,14 @@ kaslr()
 	witnessed kaslr.mapped kaslr "$@"
 }
 
+switched()
+{
+	grep -q el0t_64_sync switched.script
+	! grep 'Bad packet\|CS ETM: .*code' switched.script || fail "that is not the code that ran"
+}
+
+check "--switch-output saves the kernel's code too" switched
+check "an archive of the kernel's code is private" test "$(stat -c %a cached.data.tar.bz2)" = 600
 check "the kernel's AutoFDO recipe decodes with no error" recipe
 check "perf archive has the kernel's code" archived without-vmlinux
 check "vmlinux gives symbols, and the copy gives code" keeps_vmlinux

@@ -14,6 +14,7 @@ attempt sink -e cs_etm/@trbe0/u -- actor
 attempt sink-cpu -e cs_etm/@trbe0/u -C 0 -- actor
 attempt suffix -e cs_etm//u -Se8K -- taskset -c 1 actor busy
 attempt bad-size -e cs_etm//u -S1X -- actor
+attempt overwrite -e cs_etm//u -Se --overwrite -- actor
 attempt no-snapshot -e cs_etm//u -S -- actor
 attempt other-events -e cs_etm//u -e cpu-clock -S -- actor
 attempt empty -e cs_etm//u -Se --filter "filter cue @ $file" -- actor busy
@@ -78,6 +79,7 @@ check "a TRBE with other CPUs" refused sink 'only the trace of CPU 0' '-C 0'
 check "a TRBE with its own CPU works" accepted sink-cpu
 check "-S takes a suffix" takes_a_suffix
 check "-S with a bad size" refused bad-size "Bad snapshot size '1X'"
+check "-S with --overwrite" refused overwrite '--overwrite cannot be used'
 check "-S with no snapshot" refused no-snapshot 'No snapshot was taken' SIGUSR2 -Se
 check "that does not fail if other events were recorded" only_warns
 check "-Se with a filter that leaves nothing" refused empty 'No snapshot has any trace'

@@ -57,6 +57,7 @@ for action in quick slow deep moving abandoned; do
 		actor quick $action quick >$action.times
 done
 attempt thrown -e cs_etm//u --snapshot-call request --snapshot-slower 250ms -- thrower slow
+attempt swapped -e cs_etm//u --snapshot-call descend --snapshot-slower 10s -- leaper ucontext
 
 # A running process, whose file has a hostile name and is gone.
 cp /usr/local/bin/actor '/tmp/an actor#1'
@@ -203,6 +204,13 @@ marks_a_call_trace()
 	grep -q 'snapshot-call:cue: .* cue+0x0 (.*/actor)' trbe.trace
 }
 
+marks_the_timeline()
+{
+	decode slow --itrace=b --dlfilter "$(dirname "$(realpath "$PERF")")/dlfilters/dlfilter-timeline.so" \
+		>slow.json 2>/dev/null
+	grep -q 'snapshot-slower:request.*"cat":"trigger"' slow.json
+}
+
 stock_reads_it()
 {
 	stock decode trbe --no-itrace >trbe.stock 2>/dev/null
@@ -247,10 +255,12 @@ check "--snapshot-max removes the probe" stops_at_max
 check "-S --switch-output-event writes files with trace" storm_has_trace
 check "quick calls do not fire" timed quick 0
 check "a slow call fires" timed slow 1
-check "so does one that recurses too deeply for the kernel" timed deep 1
+check "so does one that recurses" timed deep 1
 check "so does one that moves to another CPU" timed moving 1
 check "a call that longjmp() left does not" timed abandoned 0
 check "a C++ function is timed through a tail call, and can still throw" survives_exceptions
+check "a function under which stacks are switched can be timed" says swapped = 'Watching descend'
+check "the timeline marks the trigger" marks_the_timeline
 check "perf script marks the triggers" marks_a_call_trace
 check "stock perf reads them" stock_reads_it
 check "no probe outlives a kill, or the next run if the reaper is killed too" \

@@ -367,6 +367,7 @@ int call_summary__fprintf(struct call_summary *summary, FILE *fp)
 {
 	struct hashmap_entry *entry;
 	size_t bucket;
+	int err;
 
 	if (!summary->traced) {
 		pr_err("No branches to summarize: --call-summary needs an instruction trace, within any --time and --cpu.\n");
@@ -378,9 +379,10 @@ int call_summary__fprintf(struct call_summary *summary, FILE *fp)
 	hashmap__for_each_entry((&summary->callers), entry, bucket)
 		call_stack__cut(&((struct caller *)entry->pvalue)->stack, 0);
 
-	if (call_table__fprintf(&summary->table, summary->timed, fp)) {
+	err = call_table__fprintf(&summary->table, summary->timed, fp);
+	if (err == -ENODATA)
+		pr_err("No function is left by --comms, --pid, --tid, --symbols, --dsos or --graph-function.\n");
+	else if (err)
 		pr_err("Not enough memory to sort the calls.\n");
-		return -ENOMEM;
-	}
-	return 0;
+	return err;
 }

@@ -188,6 +188,10 @@ int call_table__fprintf(struct call_table *table, bool timed, FILE *fp)
 		width = max(width, call_span__window(&row->longest, window));
 		cut |= row->cut;
 	}
+	if (!nr) {
+		free(rows);
+		return -ENODATA;
+	}
 	qsort(rows, nr, sizeof(*rows), compare_rows);
 
 	fprintf(fp, "#%9s %6s", "Calls", "Cut");

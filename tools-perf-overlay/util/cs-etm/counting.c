@@ -81,6 +81,10 @@ int cs_etm_counting__start(struct cs_etm_counting *counting, struct cs_etm_sampl
 	counting->sampling = sampling;
 	if (opts->profile)
 		return counting__start_counters(counting);
+
+	/* Sums have no time, so --time needs a sample of each instruction to count them all. */
+	if (opts->only_sums && !opts->set && opts->range_num)
+		sampling->synth.period_insns = 1;
 	return opts->only_sums && synth__can_sum(&sampling->synth) ?
 	       counting__start_summers(counting) : 0;
 }

@@ -209,7 +209,7 @@ int cs_etm_pipeline__finish(struct cs_etm_pipeline *pipeline)
 			   "no snapshot was taken: send SIGUSR2 to perf record, or use -Se" :
 			   "the recording holds no trace";
 	if (!err && !session_done())
-		cs_etm_sampling__explain(&pipeline->sampling, no_trace);
+		err = cs_etm_sampling__explain(&pipeline->sampling, no_trace);
 	return err;
 }
 

@@ -198,15 +198,21 @@ int cs_etm_sampling__delivered(struct cs_etm_sampling *sampling, const union per
 	return err;
 }
 
+static u64 sampling__insns(const struct cs_etm_sampling *sampling)
+{
+	u64 insns = 0;
+
+	for (int i = 0; i < sampling->shared->topology->nr_units; i++)
+		insns += sampling->flows[i].sampler.insns;
+	return insns;
+}
+
 static const char *sampling__why_none(const struct cs_etm_sampling *sampling)
 {
 	const struct cs_etm_shared *shared = sampling->shared;
 	const struct itrace_synth_opts *opts = shared->opts;
 	const u64 *losses = shared->losses.counts;
-	u64 insns = 0;
-
-	for (int i = 0; i < shared->topology->nr_units; i++)
-		insns += sampling->flows[i].sampler.insns;
+	u64 insns = sampling__insns(sampling);
 
 	if (sampling->synth.nr_samples)
 		return "--itrace=s skips them all";
@@ -233,14 +239,25 @@ static const char *sampling__why_none(const struct cs_etm_sampling *sampling)
 	return "no instruction follows a sync point: check the buffer size and the filters";
 }
 
-void cs_etm_sampling__explain(const struct cs_etm_sampling *sampling, const char *no_trace)
+/* The period is all that kept the recording from giving any sample. */
+static bool sampling__period_is_too_long(const struct cs_etm_sampling *sampling)
+{
+	const struct cs_etm_shared *shared = sampling->shared;
+	const struct itrace_synth_opts *opts = shared->opts;
+
+	return opts->instructions && !opts->errors && !opts->range_num && !opts->cpu_bitmap &&
+	       sampling__insns(sampling) && !sampling->synth.nr_samples &&
+	       !evlist__stats(shared->sideband.session->evlist)->nr_events[PERF_RECORD_SAMPLE];
+}
+
+int cs_etm_sampling__explain(const struct cs_etm_sampling *sampling, const char *no_trace)
 {
 	const struct itrace_synth_opts *opts = sampling->shared->opts;
 	bool wanted = false;
 
 	if (opts->profile) {
 		opts->profile->why_empty = no_trace ?: sampling__why_none(sampling);
-		return;
+		return 0;
 	}
 
 	for (int kind = 0; kind < CS_ETM_NR_SYNTH_KINDS; kind++)
@@ -250,4 +267,5 @@ void cs_etm_sampling__explain(const struct cs_etm_sampling *sampling, const char
 		ui__warning("CS ETM: no samples: %s\n", no_trace ?: sampling__why_none(sampling));
 	if (!wanted && !opts->errors && !opts->log && !cs_etm_options__add_stacks(opts))
 		ui__warning("CS ETM: no samples: --itrace names no kind: add 'i' or 'b'\n");
+	return sampling__period_is_too_long(sampling) ? -ENODATA : 0;
 }

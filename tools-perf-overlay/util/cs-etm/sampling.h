@@ -44,7 +44,10 @@ int cs_etm_sampling__delivered(struct cs_etm_sampling *sampling, const union per
 
 void cs_etm_sampling__exit(struct cs_etm_sampling *sampling);
 
-/* Tell the user why there were no samples, if there were none. @no_trace may say so. */
-void cs_etm_sampling__explain(const struct cs_etm_sampling *sampling, const char *no_trace);
+/*
+ * Tell the user why there were no samples, if there were none. @no_trace may say so.
+ * Returns -ENODATA if the period is to blame, and the recording has no other samples.
+ */
+int cs_etm_sampling__explain(const struct cs_etm_sampling *sampling, const char *no_trace);
 
 #endif /* __PERF_CS_ETM_SAMPLING_H */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <signal.h>
 #include <inttypes.h>
 #include <linux/bitmap.h>
 #include <linux/err.h>
@@ -107,6 +108,16 @@ static int conversion__check_files(struct conversion *conv, bool force)
 		file->path = conv->request->paths[i];
 		if (!file->path)
 			continue;
+		if (!*file->path) {
+			pr_err("The name of an output file is empty.\n");
+			return -EINVAL;
+		}
+		for (int j = 0; j < i; j++) {
+			if (conv->files[j].path && !strcmp(conv->files[j].path, file->path)) {
+				pr_err("Two formats cannot both go to %s.\n", file->path);
+				return -EINVAL;
+			}
+		}
 		if (!writers[i]) {
 			pr_err("--to-lcov needs a perf that was built with libdw.\n");
 			return -EOPNOTSUPP;
@@ -152,6 +163,7 @@ static int conversion__count(struct conversion *conv)
 
 	perf_session__catch_interrupts(session);
 	err = perf_session__process_events(session);
+	signal(SIGINT, SIG_DFL);
 	if (err || session_done()) {
 		pr_err("No profile was written: %s.\n",
 		       err ? "the recording could not be read" : "interrupted");
@@ -179,9 +191,15 @@ static int conversion__write(struct conversion *conv, struct profile_output *out
 		if (fclose(out->file) || err)
 			return err ?: -ENOMEM;
 	}
+	/* A pipe can block perf or end it, so it is written before there is a temporary file. */
+	while ((file = conversion__next_file(conv, file)))
+		err = err ?: file->target ? 0 : profile_file__write(file);
+	signal(SIGINT, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
 	/* No file gets its name until all are written. */
 	while ((file = conversion__next_file(conv, file)))
-		err = err ?: profile_file__write(file);
+		err = err ?: file->target ? profile_file__write(file) : 0;
 	while ((file = conversion__next_file(conv, file)))
 		err = err ?: profile_file__commit(file);
 	return err;
@@ -200,7 +218,10 @@ static void conversion__summarize(struct conversion *conv, const struct profile_
 			"[ perf data convert: Trace was lost or not decoded in %" PRIu64
 			" places, at least %" PRIu64 " bytes ]\n",
 			profile->nr_losses, profile->lost_bytes);
-	else
+	if (conv->session->data->cut)
+		fputs("[ perf data convert: The recording is cut short, so its end is lost ]\n",
+		      stderr);
+	else if (!profile->nr_losses)
 		fprintf(stderr, "[ perf data convert: No trace was lost ]\n");
 
 	while ((file = conversion__next_file(conv, file)))

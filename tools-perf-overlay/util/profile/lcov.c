@@ -17,6 +17,7 @@
 #include "util/dwarf-aux.h"
 #include "util/intlist.h"
 #include "util/map.h"
+#include "util/symbol.h"
 #include "util/util.h"
 
 /* In the order in which they are written. */
@@ -212,6 +213,7 @@ static void coverage__add_range(struct coverage *cov, Dwarf_Addr low, Dwarf_Addr
 
 static void coverage__add_entry(struct coverage *cov, Dwarf_Die *die, u64 entry, u64 size)
 {
+	const struct symbol *symbol = map__find_symbol(cov->out->binary->map, entry);
 	const struct profile_pairs *jumps = &cov->jumps;
 	const char *file = die_get_decl_file(die);
 	struct item item = {
@@ -222,6 +224,10 @@ static void coverage__add_entry(struct coverage *cov, Dwarf_Die *die, u64 entry,
 
 	if (!file || !item.name || dwarf_decl_line(die, &item.line))
 		return;
+
+	/* The part that GCC splits off has its function's name, but is no new call of it. */
+	if (symbol && strstr(symbol->name, ".part."))
+		item.name = symbol->name;
 
 	/* A function may begin with a loop. */
 	for (size_t i = profile_pairs__seek(jumps, entry);

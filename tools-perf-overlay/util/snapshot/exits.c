@@ -42,12 +42,6 @@ struct search {
 	struct intlist *seen;
 };
 
-bool snapshot_exits__needed(const char *path)
-{
-	return filename__has_section(path, ".gcc_except_table") ||
-	       filename__has_section(path, ".gopclntab");
-}
-
 static s64 a64_distance(u32 insn, int shift, int bits)
 {
 	return sign_extend64(insn >> shift, bits - 1) * A64_INSN_SIZE;
@@ -140,6 +134,7 @@ static int search__function(struct search *search, const struct symbol *sym);
 static int search__jump(struct search *search, u64 offset, const struct jump *jump)
 {
 	struct symbol *target;
+	u8 byte;
 
 	if (jump->kind == JUMP_NONE)
 		return 0;
@@ -148,11 +143,13 @@ static int search__jump(struct search *search, u64 offset, const struct jump *ju
 
 	/* A tail call, or a part that the compiler moved away, returns for the function. */
 	target = map__find_symbol(search->map, offset + jump->distance);
-	if (!target)
-		return 0;
-	if (!strstr(target->name, "@plt"))
+	if (target && !strstr(target->name, "@plt"))
 		return search__function(search, target);
-	return jump->kind == JUMP_DIRECT ? search__add(search, offset, true) : 0;
+
+	/* Data that only looks like a jump must not be probed, and seldom leads into the file. */
+	if (jump->kind != JUMP_DIRECT || pread(search->fd, &byte, 1, offset + jump->distance) != 1)
+		return 0;
+	return search__add(search, offset, true);
 }
 
 static int search__function(struct search *search, const struct symbol *sym)

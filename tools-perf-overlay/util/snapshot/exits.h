@@ -2,9 +2,9 @@
 /*
  * Find the instructions by which a function returns.
  *
- * The kernel's return probe replaces the return address. An unwinder then
- * cannot get past that frame, so a C++ exception aborts the program, and so does
- * Go's runtime. A probe on each of these instructions leaves the stack alone.
+ * The kernel's return probe replaces the return address, and keeps the real ones
+ * on one stack for each thread. That crashes a program that throws, calls
+ * setjmp() or switches stacks. A probe on each of these instructions is safe.
  */
 #ifndef __PERF_SNAPSHOT_EXITS_H
 #define __PERF_SNAPSHOT_EXITS_H
@@ -20,7 +20,7 @@
  *           One is an exit only if the stack pointer is as it was at entry.
  * @nr: how many
  * @allocated: the room in @offsets
- * @leaves_early: some are jumps to code that is not known until they run
+ * @leaves_early: some are jumps through a pointer, to another file, or to code with no symbol
  */
 struct snapshot_exits {
 	u64 *offsets;
@@ -28,9 +28,6 @@ struct snapshot_exits {
 	size_t allocated;
 	bool leaves_early;
 };
-
-/* Whether the file has code that unwinds the stack or expects to be unwound. */
-bool snapshot_exits__needed(const char *path);
 
 /* Returns -EOPNOTSUPP if the code is of an unknown kind, or has no exits that can be probed. */
 int snapshot_exits__find(struct snapshot_exits *exits, const char *path, u64 offset);

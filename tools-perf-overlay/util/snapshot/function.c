@@ -10,7 +10,6 @@
 #include <linux/zalloc.h>
 #include <symbol/kallsyms.h>
 
-#include "exits.h"
 #include "files.h"
 #include "name.h"
 #include "util/debug.h"
@@ -148,18 +147,6 @@ static bool file__is_called(const struct snapshot_file *file, const char *name)
 	size_t len = strlen(name);
 
 	return !strcmp(file->name, name) || (!strncmp(base, name, len) && strchr(". ", base[len]));
-}
-
-/* The C library has tables to unwind a cancelled thread, which a return probe does no harm. */
-static bool files__may_unwind(const struct snapshot_files *files)
-{
-	for (size_t i = 0; i < files->nr; i++) {
-		const struct snapshot_file *file = &files->entries[i];
-
-		if (!file__is_called(file, "libc") && snapshot_exits__needed(file->path))
-			return true;
-	}
-	return false;
 }
 
 /* Look for @name among the target's files, and failing that add it to them. */
@@ -303,7 +290,6 @@ int snapshot_function__find(struct snapshot_function *function, const char *spec
 	struct search search = { .wanted = name };
 	struct snapshot_files files = {};
 	unsigned long number;
-	bool may_unwind;
 	int err;
 
 	if (!name)
@@ -320,7 +306,6 @@ int snapshot_function__find(struct snapshot_function *function, const char *spec
 	if (err)
 		goto out;
 
-	may_unwind = files__may_unwind(&files);
 	if (at) {
 		where = at + 1;
 		err = search__named_file(&search, &files, where);
@@ -330,8 +315,6 @@ int snapshot_function__find(struct snapshot_function *function, const char *spec
 	}
 	if (!err)
 		err = search__choose(&search, number, where, function);
-	if (!err && function->path)
-		function->may_unwind = may_unwind || files__may_unwind(&files);
 out:
 	for (size_t i = 0; i < search.nr; i++)
 		free(search.candidates[i].name);

@@ -18,7 +18,6 @@ struct target;
  * @path: how to open that file, or NULL for the kernel
  * @address: its offset in the file, or its address in the kernel
  * @has_namesakes: other functions have the same name
- * @may_unwind: a return probe on it could abort the program. See exits.h.
  */
 struct snapshot_function {
 	char *name;
@@ -26,7 +25,6 @@ struct snapshot_function {
 	char *path;
 	u64 address;
 	bool has_namesakes;
-	bool may_unwind;
 };
 
 /*

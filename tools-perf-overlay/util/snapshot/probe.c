@@ -181,10 +181,10 @@ static int define_exits(struct snapshot_probe *probe, const struct snapshot_func
 	int err = snapshot_exits__find(&exits, function->path, function->address);
 
 	if (err == -EOPNOTSUPP)
-		pr_err("'%s' has no return that the kernel can probe without risk to exceptions.\n",
+		pr_err("'%s' has no return instruction that the kernel can probe.\n",
 		       function->name);
 	else if (exits.leaves_early)
-		pr_warning("'%s' can end in a jump through a pointer or to another file.\n"
+		pr_warning("'%s' can end in a jump to code that perf cannot follow.\n"
 			   "Such a call is timed only up to that jump.\n", function->name);
 
 	for (size_t i = 0; !err && i < exits.nr; i++)
@@ -212,11 +212,11 @@ static int define(struct snapshot_probe *probe, const struct snapshot_function *
 	}
 
 	err = tell_kernel(probe->list, "p:%s/" ENTRY " %s\n", probe->group, place);
-	if (!err && with_return && function->may_unwind)
+	if (!err && with_return && function->path)
 		err = define_exits(probe, function, fd);
 	else if (!err && with_return)
-		err = tell_kernel(probe->list, "r%s:%s/" RETURN " %s\n",
-				  function->path ? "" : MAX_ACTIVE, probe->group, place);
+		err = tell_kernel(probe->list, "r" MAX_ACTIVE ":%s/" RETURN " %s\n", probe->group,
+				  place);
 	if (fd >= 0)
 		close(fd);
 	return err;

@@ -471,7 +471,7 @@ static int add_probes(struct snapshot_triggers *triggers, const struct snapshot_
 		return add_trigger(triggers, snapshot_probe__new_evsel(triggers->probe, false),
 				   "call", name);
 
-	triggers->calls = snapshot_calls__new(function->may_unwind ? SNAPSHOT_RETURN_EXITS :
+	triggers->calls = snapshot_calls__new(function->path ? SNAPSHOT_RETURN_EXITS :
 					      is_x86 ? SNAPSHOT_RETURN_POPPED :
 					      SNAPSHOT_RETURN_PROBE);
 	if (!triggers->calls)
