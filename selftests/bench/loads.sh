@@ -79,25 +79,25 @@ stray_returns()
 }
 
 # random_calls BLOCKS PROCESSES fixed|randomised: a million jumps, shared among the processes,
-# to functions that are picked at random from a library. Each has eight blocks of four instructions.
+# to functions that are picked at random from a library. Each has eight blocks of three instructions.
 random_calls()
 {
 	awk -v functions=$(($1 / 8)) -v processes="$2" -v addresses="$3" 'BEGIN {
 		srand(1)
 		print "record no-log\ncode prog\nmain: br x0\nend\ncode lib"
 		for (f = 0; f < functions; f++) {
-			if (f % 1000 == 0)
+			if (f % 5000 == 0)
 				print "f" f ":"
 			for (block = 0; block < 7; block++)
-				printf "nop 3; b.ne f%d; ", f - f % 1000
-			print "nop 3; br x0"
+				printf "nop 2; b.ne f%d; ", f - f % 5000
+			print "nop 2; br x0"
 		}
 		print "end"
 		for (p = 0; p < processes; p++) {
 			page = int(rand() * 65536) * (addresses == "randomised")
 			printf "process %d prog\nmmap lib at=0x7f%04x0000\nrun @lib:f0\n", 100 + p, page
 			for (i = 0; i < 1000000 / processes; i++)
-				printf "run NNNNNNN @lib:f0+%d\n", 128 * int(rand() * functions)
+				printf "run NNNNNNN @lib:f0+%d\n", 96 * int(rand() * functions)
 			print "exit"
 		}
 	}'

@@ -233,8 +233,8 @@ bool sim_program__find(const struct sim_program *prog, const char *name, u32 *in
 		return false;
 	*index = label->index;
 	offset = prog->insns[*index].offset + (name[len] ? sim_number(name + len + 1) : 0);
-	while (*index + 1 < prog->nr_insns && prog->insns[*index].offset < offset)
-		++*index;
+	for (size_t nr = prog->nr_insns - *index; nr > 1; nr -= nr / 2)
+		*index += prog->insns[*index + nr / 2].offset <= offset ? nr / 2 : 0;
 	if (prog->insns[*index].offset != offset)
 		sim_fail("no instruction starts at '%s'", name);
 	return true;

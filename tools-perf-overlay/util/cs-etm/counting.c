@@ -15,7 +15,7 @@
 static int counting__start_counters(struct cs_etm_counting *counting)
 {
 	struct cs_etm_stream *streams = counting->sampling->supply->streams;
-	const struct cs_etm_shared *shared = counting->sampling->shared;
+	struct cs_etm_shared *shared = counting->sampling->shared;
 	struct cs_etm_costs *costs = shared->opts->profile->wants_calls ? &counting->costs : NULL;
 
 	if (shared->opts->range_num && shared->clock.mode < CS_ETM_CLOCK_PERF) {
@@ -34,11 +34,11 @@ static int counting__start_counters(struct cs_etm_counting *counting)
 		streams[i].player.consumer = &counting->counters[i].consumer;
 	}
 
-	/* Only the main thread knows a range's calls, process and time. */
-	if (!shared->pool || costs || shared->opts->profile->pids || shared->opts->range_num)
+	/* A walker does not know a range's calls, process or time. */
+	if (costs || shared->opts->profile->pids || shared->opts->range_num)
 		return 0;
-	cs_etm_pool__set_precounter(shared->pool, &counting->precount.precounter);
-	return cs_etm_precount__init(&counting->precount, shared->nr_threads);
+	shared->coarse_times = true;
+	return cs_etm_precount__init(&counting->precount, shared);
 }
 
 /* Stacks and times belong to single samples, and so does a period that the user chose. */

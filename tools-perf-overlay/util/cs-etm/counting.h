@@ -13,7 +13,7 @@
  * @sampling: has the consumers that sample, and leads to the rest of the pipeline
  * @counters: by trace unit, if the tool wants a profile
  * @ranges: what they have counted
- * @precount: what was counted for them on other threads
+ * @precount: what the walkers have counted for them
  * @costs: the calls that they have seen
  * @summers: by trace unit, if the tool only adds samples up
  * @sums: what they have counted

@@ -7,107 +7,100 @@
 #include "precount.h"
 
 struct cs_etm_share {
+	struct cs_etm_edge_sink sink;
 	struct cs_etm_tally tally;
-	int error;
 };
 
-/* The engine has asked about all the code that it followed. */
-static noinline u64 call__relocate(const struct cs_etm_call *call,
-				   const struct cs_etm_context *context,
-				   struct cs_etm_locator *locator, u64 addr)
+static int share__add(struct cs_etm_edge_sink *sink, const struct cs_etm_edge *edge)
+{
+	const struct cs_etm_range range = {
+		.size = edge->end.size, .branch = edge->end.branch, .flags = edge->end.flags,
+	};
+
+	return cs_etm_tally__add(&container_of(sink, struct cs_etm_share, sink)->tally,
+				 cs_etm_location__make(edge->from.image_id, edge->from.offset),
+				 cs_etm_location__make(edge->to.image_id, edge->to.offset),
+				 cs_etm_range__shape(&range), edge->count);
+}
+
+/* The walker has asked about all the code that it followed, and no two answers overlap. */
+static u64 call__locate(const struct cs_etm_call *call, const struct cs_etm_context *context,
+			u64 addr)
 {
 	for (u32 i = 0; i < call->nr_answers; i++) {
-		const struct cs_etm_answer *answer = &call->answers[i];
+		const struct cs_etm_image *image = &call->answers[i].image;
 
-		if (cs_etm_image__contains(&answer->image, addr) &&
-		    cs_etm_context__equal(&answer->context, context))
-			return cs_etm_locator__enter(locator, &answer->image, addr);
+		if (cs_etm_image__contains(image, addr) &&
+		    cs_etm_context__equal(&call->answers[i].context, context))
+			return cs_etm_location__make(image->id, addr - image->start);
 	}
 	return CS_ETM_LOCATION_UNREADABLE;
 }
 
-static inline u64 call__locate(const struct cs_etm_call *call, const struct cs_etm_context *context,
-			       struct cs_etm_locator *locator, u64 addr)
+static int call__count_span(const struct cs_etm_call *call, const struct cs_etm_context *context,
+			    struct cs_etm_span span, struct cs_etm_tally *tally)
 {
-	if (unlikely(addr - locator->start >= locator->size))
-		return call__relocate(call, context, locator, addr);
-	return addr + locator->bias;
-}
+	const struct cs_etm_range *ranges = call->batch.ranges;
+	u64 from = call__locate(call, context, ranges[span.first].start);
+	int err = 0;
 
-/* Count all but the last of the ranges from @first up to @end. */
-static int call__count_ranges(const struct cs_etm_call *call, const struct cs_etm_context *context,
-			      u32 first, u32 end, struct cs_etm_tally *tally)
-{
-	const struct cs_etm_range *range = &call->batch.ranges[first];
-	const struct cs_etm_range *last = &call->batch.ranges[end - 1];
-	struct cs_etm_locator locator = { .size = 0 };
-	u64 location = call__locate(call, context, &locator, range->start);
+	for (u32 i = span.first; !err && i < span.end; i++) {
+		u64 to = call__locate(call, context, ranges[i + 1].start);
 
-	for (; range < last; range++) {
-		u64 next = call__locate(call, context, &locator, range[1].start);
-		int err = cs_etm_tally__add(tally, location, next, cs_etm_range__shape(range), 1);
-
-		if (unlikely(err))
-			return err;
-		location = next;
+		err = cs_etm_tally__add(tally, from, to, cs_etm_range__shape(&ranges[i]), 1);
+		from = to;
 	}
-	return 0;
+	return err;
 }
 
-static void share__count(struct cs_etm_share *share, const struct cs_etm_call *call)
+static struct cs_etm_share *precount__retracted(const struct cs_etm_precount *precount)
 {
-	const struct cs_etm_context *context = cs_etm_call__context(call);
-	const struct cs_etm_batch *batch = &call->batch;
-	u32 first = 0;
-
-	for (u32 i = 0; !share->error && i <= batch->nr_notes; i++) {
-		const struct cs_etm_note *note = i < batch->nr_notes ? &batch->notes[i] : NULL;
-		u32 end = note ? note->position : batch->nr_ranges;
-
-		/* These are taken out when the batch is dated, so the counter never sees them. */
-		if (note && note->type == CS_ETM_NOTE_TIMESTAMP)
-			continue;
-		if (first < end)
-			share->error = call__count_ranges(call, context, first, end, &share->tally);
-		first = end;
-		if (note && note->type == CS_ETM_NOTE_CONTEXT)
-			context = &note->context;
-	}
-}
-
-static bool precount__count(struct cs_etm_precounter *precounter, int index,
-			    struct cs_etm_call *call)
-{
-	struct cs_etm_precount *precount = container_of(precounter, struct cs_etm_precount,
-							precounter);
-
-	share__count(&precount->shares[index], call);
-	call->batch.precounted = true;
-	return !precount->shares[index].error;
+	return &precount->shares[precount->shared->nr_threads];
 }
 
 static void precount__retract(struct cs_etm_precounter *precounter, const struct cs_etm_call *call)
 {
-	struct cs_etm_precount *precount = container_of(precounter, struct cs_etm_precount,
-							precounter);
+	struct cs_etm_share *share =
+		precount__retracted(container_of(precounter, struct cs_etm_precount, precounter));
+	const struct cs_etm_context *context = &call->context;
+	const struct cs_etm_batch *batch = &call->batch;
 
-	share__count(&precount->shares[precount->nr_threads], call);
+	for (u32 i = 0, note = 0; !share->sink.error && i < batch->nr_counted; i++) {
+		struct cs_etm_span span = batch->counted[i];
+
+		while (note < batch->nr_notes && batch->notes[note].position <= span.first) {
+			if (batch->notes[note].type == CS_ETM_NOTE_CONTEXT)
+				context = &batch->notes[note].context;
+			note++;
+		}
+		share->sink.error = call__count_span(call, context, span, &share->tally);
+	}
 }
 
-int cs_etm_precount__init(struct cs_etm_precount *precount, int nr_threads)
+static struct cs_etm_edge_sink *precount__sink(struct cs_etm_precounter *precounter, int index)
+{
+	return &container_of(precounter, struct cs_etm_precount, precounter)->shares[index].sink;
+}
+
+int cs_etm_precount__init(struct cs_etm_precount *precount, struct cs_etm_shared *shared)
 {
 	int err = 0;
 
 	*precount = (struct cs_etm_precount){
-		.precounter = { .count = precount__count, .retract = precount__retract },
-		.shares = calloc(nr_threads + 1, sizeof(*precount->shares)),
-		.nr_threads = nr_threads,
+		.precounter = { .sink = precount__sink, .retract = precount__retract },
+		.shared = shared,
+		.shares = calloc(shared->nr_threads + 1, sizeof(*precount->shares)),
 	};
 	if (!precount->shares)
 		return -ENOMEM;
-	for (int i = 0; !err && i <= nr_threads; i++)
+	for (int i = 0; !err && i <= shared->nr_threads; i++) {
+		precount->shares[i].sink.add = share__add;
 		err = cs_etm_tally__init(&precount->shares[i].tally);
-	return err;
+	}
+
+	if (shared->pool)
+		cs_etm_pool__set_precounter(shared->pool, &precount->precounter);
+	return err ?: cs_etm_block_cache__count(shared->blocks, &precount->shares->sink);
 }
 
 /*
@@ -117,7 +110,7 @@ int cs_etm_precount__init(struct cs_etm_precount *precount, int nr_threads)
 static int share__settle(const struct cs_etm_share *share, const struct cs_etm_tally *retracted,
 			 struct cs_etm_tally *paid, struct cs_etm_tally *total)
 {
-	int err = share->error ?: cs_etm_tally__match(total, &share->tally);
+	int err = share->sink.error ?: cs_etm_tally__match(total, &share->tally);
 	const struct cs_etm_count *slot = NULL;
 
 	while (!err && (slot = cs_etm_tally__next(&share->tally, slot))) {
@@ -133,14 +126,18 @@ static int share__settle(const struct cs_etm_share *share, const struct cs_etm_t
 
 int cs_etm_precount__finish(struct cs_etm_precount *precount, struct cs_etm_tally *total)
 {
-	const struct cs_etm_share *retracted = &precount->shares[precount->nr_threads];
+	const struct cs_etm_share *retracted = precount__retracted(precount);
 	struct cs_etm_tally paid;
-	int err = cs_etm_tally__init(&paid) ?: retracted->error ?:
+	int err = cs_etm_tally__init(&paid) ?: retracted->sink.error ?:
 		  cs_etm_tally__match(&paid, &retracted->tally);
 
-	for (int i = 0; !err && i < precount->nr_threads; i++) {
-		err = share__settle(&precount->shares[i], &retracted->tally, &paid, total);
-		cs_etm_tally__exit(&precount->shares[i].tally);
+	cs_etm_block_cache__harvest(precount->shared->blocks);
+	if (precount->shared->pool)
+		cs_etm_pool__harvest(precount->shared->pool);
+
+	for (struct cs_etm_share *share = precount->shares; !err && share < retracted; share++) {
+		err = share__settle(share, &retracted->tally, &paid, total);
+		cs_etm_tally__exit(&share->tally);
 	}
 	cs_etm_tally__exit(&paid);
 	return err;
@@ -148,7 +145,7 @@ int cs_etm_precount__finish(struct cs_etm_precount *precount, struct cs_etm_tall
 
 void cs_etm_precount__exit(struct cs_etm_precount *precount)
 {
-	for (int i = 0; precount->shares && i <= precount->nr_threads; i++)
+	for (int i = 0; precount->shares && i <= precount->shared->nr_threads; i++)
 		cs_etm_tally__exit(&precount->shares[i].tally);
 	zfree(&precount->shares);
 }

@@ -1,29 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Counts ranges for a profile on the threads that decode them. Each has a tally
- * of its own. It counts every range that another follows with no note between,
- * and leaves the rest to the counter, which sees them in order.
+ * Has the walkers count most of a profile's ranges as they find them, on every
+ * thread, and adds those counts up. The counter is left with the rest. A job's
+ * call that is not used has been counted all the same, so that is taken back.
  */
 #ifndef __PERF_CS_ETM_PRECOUNT_H
 #define __PERF_CS_ETM_PRECOUNT_H
 
 #include "output/tally.h"
-#include "threads/pool.h"
+#include "stream.h"
 
 /**
  * struct cs_etm_precount - all zeros at first
- * @precounter: its callbacks
- * @shares: one for each thread, and then one for the counts that were retracted
- * @nr_threads: how many there may be
+ * @precounter: its callbacks for the pool
+ * @shared: has the main thread's cache, and the pool
+ * @shares: one for each thread, and then one for the counts that are taken back
  */
 struct cs_etm_precount {
 	struct cs_etm_precounter precounter;
+	struct cs_etm_shared *shared;
 	struct cs_etm_share *shares;
-	int nr_threads;
 };
 
 /* These two return 0 or -ENOMEM. */
-int cs_etm_precount__init(struct cs_etm_precount *precount, int nr_threads);
+
+/* No trace must have been decoded, and all that is must be counted. */
+int cs_etm_precount__init(struct cs_etm_precount *precount, struct cs_etm_shared *shared);
 /* Add the counts to @total. Every job must have been released. */
 int cs_etm_precount__finish(struct cs_etm_precount *precount, struct cs_etm_tally *total);
 

@@ -115,11 +115,12 @@ static void stream__announce(struct cs_etm_stream *stream, size_t index, size_t 
 {
 	for (; index < stream->dater.pieces.nr; index++) {
 		const struct cs_etm_piece *piece = cs_etm_fifo__at(&stream->dater.pieces, index);
+		bool stamped = piece->joined && !stream->shared->coarse_times;
 
 		if (!piece->last)
 			cs_etm_lane__expect(&stream->lane, stream->position + offset,
 					    cs_etm_feed__data(stream->feed) + offset,
-					    (struct cs_etm_job_piece){ piece->size, piece->joined },
+					    (struct cs_etm_job_piece){ piece->size, stamped },
 					    stream__lookahead(stream));
 		offset += piece->size;
 	}
@@ -152,8 +153,10 @@ int cs_etm_stream__prepare(struct cs_etm_stream *stream, bool hurry)
 		return ret;
 	stream__inform_dater(stream);
 	ret = cs_etm_dater__next(&stream->dater, stream->feed, hurry, &stream->piece);
-	if (ret > 0)
+	if (ret > 0) {
+		stream->piece.joined &= !stream->shared->coarse_times;
 		stream__await_turn(stream);
+	}
 	return min(ret, 0);
 }
 

@@ -73,6 +73,23 @@ system-wide trace=all processes=3 slice=5000 irq=3000 timestamp-period=300ns con
 cpus=0-2 etrs=1 system-wide processes=3 slice=20000 cycles=256 damage=50000 pipe
 END
 
+# One piece of such a loop fills a batch, which must end at the same byte on any thread.
+tight_loops()
+{
+	printf '%s\n' "record no-log sync-period=256 $1" 'code prog0' 'main: b.ne main' 'br x0' end \
+		'process 100 prog0'
+	for turns in {1..6000}; do
+		echo "repeat $((20 + turns % 23)) run TTTTTTTTTTT; run N @main"
+	done
+}
+
+for time in timestamps=off timestamp-period=20us; do
+	tight_loops $time > "$sim_tmp/loops.scn"
+	sim_record cs_etm_scenario "$sim_tmp/loops.scn" . &&
+		same_on_any_threads && shares_the_work
+	sim_result $? "tight loops, $time"
+done
+
 sim_options+=" no-rough profile"
 PERF_CS_ETM_SEEDS=1 sim_each_random counts_are_exact <<< "irq=3000 plugins"
 PERF_CS_ETM_SEEDS=1 sim_each_random obeys_settings <<< "timestamps=off"

@@ -125,10 +125,17 @@ struct cs_etm_note {
 	bool after_sync;
 };
 
+/* The ranges of a batch from index @first up to @end. */
+struct cs_etm_span {
+	u32 first;
+	u32 end;
+};
+
 /*
  * All zeros is an empty batch. @reached is where execution is at its end, or
- * zero. @wants_timestamps is for its owner to set. If it is @precounted, a profile
- * already has each range that another follows with no note between.
+ * zero. @wants_timestamps is for its owner to set. @counted has, in order, the
+ * ranges that the walker has counted, if it was asked to. Another range follows
+ * each of those, with no note but a timestamp between them.
  */
 struct cs_etm_batch {
 	struct cs_etm_range *ranges;
@@ -137,9 +144,11 @@ struct cs_etm_batch {
 	u32 nr_notes;
 	u32 max_ranges;
 	u32 max_notes;
+	struct cs_etm_span *counted;
+	u32 nr_counted;
+	u32 max_counted;
 	u64 reached;
 	bool wants_timestamps;
-	bool precounted;
 };
 
 /* Instructions in the first @nr_ranges ranges. */
@@ -159,12 +168,14 @@ static inline void cs_etm_batch__clear(struct cs_etm_batch *batch)
 {
 	batch->nr_ranges = 0;
 	batch->nr_notes = 0;
+	batch->nr_counted = 0;
 	batch->reached = 0;
-	batch->precounted = false;
 }
 
 /* Make room for @nr more ranges. Fails with -ENOMEM. */
 int cs_etm_batch__reserve(struct cs_etm_batch *batch, u32 nr);
+/* Make room for one more span that is counted. Fails with -ENOMEM. */
+int cs_etm_batch__reserve_span(struct cs_etm_batch *batch);
 /* Append @range, whose @insns counts its own instructions alone. Fails with -ENOMEM. */
 int cs_etm_batch__add_range(struct cs_etm_batch *batch, struct cs_etm_range range);
 /* Append @note after the ranges so far. Fails with -ENOMEM. */

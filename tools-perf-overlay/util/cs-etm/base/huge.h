@@ -14,22 +14,6 @@
 
 #define CS_ETM_HUGE_PAGE	(2UL << 20)
 
-/* @size zero bytes, or NULL. They are not touched until they are used. Free *@allocation. */
-static inline void *cs_etm_huge__alloc(size_t size, void **allocation)
-{
-	void *start;
-
-	size = round_up(size, CS_ETM_HUGE_PAGE);
-	*allocation = calloc(1, size + CS_ETM_HUGE_PAGE);
-	if (!*allocation)
-		return NULL;
-
-	start = *allocation + CS_ETM_HUGE_PAGE - (uintptr_t)*allocation % CS_ETM_HUGE_PAGE;
-	/* Small pages will do, if this fails. */
-	madvise(start, size, MADV_HUGEPAGE);
-	return start;
-}
-
 /*
  * Address space for an array of up to @size zero bytes that grows without moving,
  * or NULL. With @start_small, an array that stays small does not cost a huge page.

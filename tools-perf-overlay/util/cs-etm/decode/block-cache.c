@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <linux/bitmap.h>
 #include <linux/hash.h>
 #include <linux/kernel.h>
@@ -45,6 +46,8 @@ struct block_info {
  * @limit: the cache is full when it has this many blocks
  * @reserved: how many blocks the arrays have room for
  * @generation: how often the cache has been emptied
+ * @edges: the walkers' counts, or NULL
+ * @sink: takes those
  * @live_images: a bit for each image whose code seems to be still running
  */
 struct cs_etm_block_cache {
@@ -57,6 +60,8 @@ struct cs_etm_block_cache {
 	u32 limit;
 	u32 reserved;
 	u64 generation;
+	struct cs_etm_edges *edges;
+	struct cs_etm_edge_sink *sink;
 	DECLARE_BITMAP(live_images, NR_IMAGE_BITS);
 };
 
@@ -107,8 +112,10 @@ struct cs_etm_block_cache *cs_etm_block_cache__new(void)
 
 void cs_etm_block_cache__delete(struct cs_etm_block_cache *cache)
 {
-	if (cache)
-		cache__release(cache);
+	if (!cache)
+		return;
+	cs_etm_edges__delete(cache->edges);
+	cache__release(cache);
 	free(cache);
 }
 
@@ -243,8 +250,62 @@ static bool cache__is_mostly_live(struct cs_etm_block_cache *cache)
 	return nr_live > cache->last / 2;
 }
 
+int cs_etm_block_cache__count(struct cs_etm_block_cache *cache, struct cs_etm_edge_sink *sink)
+{
+	cache->sink = sink;
+	cache->edges = cs_etm_edges__new(cache->reserved);
+	return cache->edges ? 0 : -ENOMEM;
+}
+
+struct cs_etm_edges *cs_etm_block_cache__edges(struct cs_etm_block_cache *cache)
+{
+	return cache->edges;
+}
+
+static void cache__harvest_edge(struct cs_etm_block_cache *cache, u32 from, bool taken, u32 to,
+				u64 count)
+{
+	const struct cs_etm_block *blocks = cache->blocks;
+	const struct block_info *infos = cache->infos;
+	const struct cs_etm_edge edge = {
+		.from = { infos[from].image_id, block__image_offset(&blocks[from], &infos[from]) },
+		.to = { infos[to].image_id, block__image_offset(&blocks[to], &infos[to]) },
+		.end = blocks[from].end[taken],
+		.count = count,
+	};
+
+	cache->sink->error = cache->sink->error ?: cache->sink->add(cache->sink, &edge);
+}
+
+void cs_etm_block_cache__harvest(struct cs_etm_block_cache *cache)
+{
+	struct cs_etm_edges *edges = cache->edges;
+
+	if (!edges)
+		return;
+
+	for (u32 i = 1; i <= cache->last; i++) {
+		for (int taken = 0; taken < 2; taken++) {
+			if (edges->links[i][taken])
+				cache__harvest_edge(cache, i, taken,
+						    cache->blocks[i].next[taken] - cache->blocks,
+						    edges->links[i][taken]);
+		}
+	}
+	for (size_t i = 0; i < edges->nr_slots; i++) {
+		const struct cs_etm_jump *jump = &edges->jumps[i];
+
+		if (jump->count)
+			cache__harvest_edge(cache, jump->blocks >> 32, /*taken=*/true,
+					    (u32)jump->blocks, jump->count);
+	}
+	cache->sink->error = cache->sink->error ?: edges->error;
+	cs_etm_edges__clear(edges, cache->last + 1);
+}
+
 static void cache__empty(struct cs_etm_block_cache *cache)
 {
+	cs_etm_block_cache__harvest(cache);
 	bitmap_zero(cache->live_images, NR_IMAGE_BITS);
 	cache__mark_live(cache, 1);
 

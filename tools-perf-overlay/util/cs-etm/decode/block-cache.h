@@ -9,6 +9,7 @@
 #define __PERF_CS_ETM_BLOCK_CACHE_H
 
 #include "../base/code.h"
+#include "edges.h"
 
 /* A cache with this many blocks grows, unless most of them belong to code that no longer runs. */
 #define CS_ETM_BLOCK_CACHE_BLOCKS	(256 * 1024)
@@ -57,6 +58,22 @@ struct cs_etm_shortcut {
 	u64 offset;
 	u32 image_id;
 	u32 index;
+};
+
+/* A block with that @end was followed by another, @count times. Both are given by their start. */
+struct cs_etm_edge {
+	struct {
+		u32 image_id;
+		u64 offset;
+	} from, to;
+	struct cs_etm_block_end end;
+	u64 count;
+};
+
+/* What takes the counts of a cache. @error is the first from @add, or else -ENOMEM or zero. */
+struct cs_etm_edge_sink {
+	int (*add)(struct cs_etm_edge_sink *sink, const struct cs_etm_edge *edge);
+	int error;
 };
 
 struct cs_etm_block_cache;
@@ -112,5 +129,15 @@ struct cs_etm_block *cs_etm_block_cache__link(struct cs_etm_block_cache *cache,
 					      struct cs_etm_code *code,
 					      const struct cs_etm_image *image,
 					      struct cs_etm_block *block, bool taken);
+
+/*
+ * Have the walkers that are made from now on count the edges that they follow.
+ * Those go to @sink before the cache is emptied. Returns 0 or -ENOMEM.
+ */
+int cs_etm_block_cache__count(struct cs_etm_block_cache *cache, struct cs_etm_edge_sink *sink);
+/* Where the walkers are to count, or NULL. */
+struct cs_etm_edges *cs_etm_block_cache__edges(struct cs_etm_block_cache *cache);
+/* Move the counts so far, if any, to the sink. */
+void cs_etm_block_cache__harvest(struct cs_etm_block_cache *cache);
 
 #endif /* __PERF_CS_ETM_BLOCK_CACHE_H */

@@ -19,6 +19,8 @@ struct cs_etm_walker {
 	struct cs_etm_shortcut *shortcuts;
 	u32 shortcut_mask;
 	struct cs_etm_block *blocks;
+	/* NULL unless the fast path is to count. */
+	struct cs_etm_edges *edges;
 	/* Where the fast path last stopped, which is most often where it next starts. */
 	struct cs_etm_block *stop;
 	u64 stop_pc;
@@ -38,6 +40,7 @@ struct cs_etm_walker *cs_etm_walker__new(const struct cs_etm_config *config,
 		walker->wfx = cs_etm_config__traces_wfx(config);
 		walker->shortcuts = cs_etm_block_cache__shortcuts(cache, walker->wfx);
 		walker->blocks = cs_etm_block_cache__blocks(cache);
+		walker->edges = cs_etm_block_cache__edges(cache);
 	}
 	return walker;
 }
@@ -175,7 +178,16 @@ struct loop {
 	struct cs_etm_range *out;
 	u32 insns;
 	unsigned long atoms;
+	/* With @counts, the last range is counted at @count once another has followed it. */
+	bool counts;
+	u64 (*links)[2];
+	u64 *count;
 };
+
+static __always_inline size_t loop__index(const struct loop *loop, const struct cs_etm_block *block)
+{
+	return block - loop->walker->blocks;
+}
 
 /* Write the range of the current block, and use up its atom. */
 static __always_inline void loop__emit(struct loop *loop)
@@ -191,10 +203,28 @@ static __always_inline void loop__emit(struct loop *loop)
 	memcpy((u8 *)out + offsetof(struct cs_etm_range, size), end, sizeof(*end));
 	if (loop->returns && end->branch == CS_ETM_BRANCH_CALL)
 		cs_etm_return_stack__push(loop->returns, start + end->size);
+	if (loop->counts) {
+		++*loop->count;
+		loop->count = &loop->links[loop__index(loop, loop->block)][loop->atoms & 1];
+	}
 	loop->atoms >>= 1;
 	loop->out++;
 	/* Hide the pointer's past from the compiler, which would keep two copies of it. */
 	OPTIMIZER_HIDE_VAR(loop->out);
+}
+
+/* The same for a block that ends in an indirect branch to @target. Returns the block there. */
+static __always_inline struct cs_etm_block *loop__emit_indirect(struct loop *loop, u64 target)
+{
+	struct cs_etm_block *next;
+
+	loop__emit(loop);
+	next = walker__target(loop->walker, loop->space, target, &loop->base);
+	if (loop->counts && next)
+		loop->count = cs_etm_edges__jump(loop->walker->edges,
+						 loop__index(loop, loop->block),
+						 loop__index(loop, next));
+	return next;
 }
 
 /* Follow an atom that has no address after it. Returns false if the fast path must stop. */
@@ -218,8 +248,7 @@ static __always_inline bool loop__atom(struct loop *loop)
 		if (!loop->returns || block->end[0].branch == CS_ETM_BRANCH_CALL ||
 		    !(loop->atoms & 1) || !cs_etm_return_stack__pop(loop->returns, &target))
 			return false;
-		loop__emit(loop);
-		next = walker__target(loop->walker, loop->space, target, &loop->base);
+		next = loop__emit_indirect(loop, target);
 	}
 	loop->block = next;
 	return next;
@@ -233,8 +262,7 @@ static __always_inline bool loop__jump(struct loop *loop, u64 address)
 	if (likely(cs_etm_block__is_indirect(block))) {
 		if (!(loop->atoms & 1))
 			return false;
-		loop__emit(loop);
-		next = walker__target(loop->walker, loop->space, address, &loop->base);
+		next = loop__emit_indirect(loop, address);
 	} else {
 		/* With branch broadcast, direct branches have an address too. */
 		next = block->next[loop->atoms & 1] ?:
@@ -329,13 +357,14 @@ static __always_inline bool cursor__timestamp(struct cs_etm_cursor *cursor)
 	return true;
 }
 
-/* This is inlined twice, so that trace with no return stack pays nothing for one. */
+/* This is inlined for each case, so that none pays for a return stack or counts that it lacks. */
 static __always_inline void walker__fast_path(struct cs_etm_walker *walker,
 					      struct cs_etm_cursor *cursor,
 					      struct cs_etm_block *block,
-					      struct cs_etm_return_stack *returns)
+					      struct cs_etm_return_stack *returns, bool counts)
 {
 	struct cs_etm_batch *batch = cursor->batch;
+	u32 first = batch->nr_ranges;
 	struct loop loop = {
 		.walker	 = walker,
 		.space	 = walker->view->space,
@@ -344,6 +373,9 @@ static __always_inline void walker__fast_path(struct cs_etm_walker *walker,
 		.base	 = cursor->pc - block->offset,
 		.out	 = batch->ranges + batch->nr_ranges,
 		.insns	 = cs_etm_batch__insns(batch, batch->nr_ranges),
+		.counts	 = counts,
+		.links	 = counts ? walker->edges->links : NULL,
+		.count	 = counts ? &walker->edges->spare : NULL,
 	};
 	const struct cs_etm_range *full = batch->ranges + batch__last_start(batch);
 
@@ -353,6 +385,10 @@ static __always_inline void walker__fast_path(struct cs_etm_walker *walker,
 		cursor->atoms = loop.atoms;
 		batch->nr_ranges = loop.out - batch->ranges;
 	} while (loop.atoms == CS_ETM_NO_ATOMS && loop.block && cursor__timestamp(cursor));
+
+	if (counts && batch->nr_ranges > first + 1)
+		batch->counted[batch->nr_counted++] =
+			(struct cs_etm_span){ first, batch->nr_ranges - 1 };
 
 	cursor->pc = loop.base + (loop.block ? loop.block->offset : 0);
 	walker->stop = loop.block;
@@ -391,8 +427,14 @@ void cs_etm_walker__fast_path(struct cs_etm_walker *walker, struct cs_etm_cursor
 	if (!block || cs_etm_batch__reserve(cursor->batch, CS_ETM_PACKET_MAX_ATOMS))
 		return;
 
-	if (cursor->returns)
-		walker__fast_path(walker, cursor, block, cursor->returns);
+	if (!walker->edges && cursor->returns)
+		walker__fast_path(walker, cursor, block, cursor->returns, /*counts=*/false);
+	else if (!walker->edges)
+		walker__fast_path(walker, cursor, block, NULL, /*counts=*/false);
+	else if (cs_etm_batch__reserve_span(cursor->batch))
+		return;
+	else if (cursor->returns)
+		walker__fast_path(walker, cursor, block, cursor->returns, /*counts=*/true);
 	else
-		walker__fast_path(walker, cursor, block, NULL);
+		walker__fast_path(walker, cursor, block, NULL, /*counts=*/true);
 }

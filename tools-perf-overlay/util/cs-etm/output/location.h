@@ -30,27 +30,29 @@ static inline u64 cs_etm_location__offset(u64 location)
 	return location & ((1ULL << CS_ETM_LOCATION_SHIFT) - 1);
 }
 
-/* The location of @addr, which is in @image unless that is NULL. @locator moves to the image. */
-static inline u64 cs_etm_locator__enter(struct cs_etm_locator *locator,
-					const struct cs_etm_image *image, u64 addr)
+static inline u64 cs_etm_location__make(u32 image_id, u64 offset)
 {
-	if (!image || (addr - image->start) >> CS_ETM_LOCATION_SHIFT ||
-	    image->id >> (64 - CS_ETM_LOCATION_SHIFT))
+	if (offset >> CS_ETM_LOCATION_SHIFT || image_id >> (64 - CS_ETM_LOCATION_SHIFT))
 		return CS_ETM_LOCATION_UNREADABLE;
-
-	locator->start = image->start;
-	locator->size = min_t(u64, image->end - image->start, 1ULL << CS_ETM_LOCATION_SHIFT);
-	locator->bias = ((u64)image->id << CS_ETM_LOCATION_SHIFT) - image->start;
-	return addr + locator->bias;
+	return (u64)image_id << CS_ETM_LOCATION_SHIFT | offset;
 }
 
 /* @locator is all zeros at first, and is good until the thread or its maps change. */
 static inline u64 cs_etm_locator__find(struct cs_etm_locator *locator, struct cs_etm_memory *memory,
 				       const struct cs_etm_place *place, u64 addr)
 {
-	if (unlikely(addr - locator->start >= locator->size))
-		return cs_etm_locator__enter(locator, cs_etm_memory__image(memory, place, addr),
-					     addr);
+	if (unlikely(addr - locator->start >= locator->size)) {
+		const struct cs_etm_image *image = cs_etm_memory__image(memory, place, addr);
+
+		if (!image || (addr - image->start) >> CS_ETM_LOCATION_SHIFT ||
+		    image->id >> (64 - CS_ETM_LOCATION_SHIFT))
+			return CS_ETM_LOCATION_UNREADABLE;
+
+		locator->start = image->start;
+		locator->size = min_t(u64, image->end - image->start,
+				      1ULL << CS_ETM_LOCATION_SHIFT);
+		locator->bias = ((u64)image->id << CS_ETM_LOCATION_SHIFT) - image->start;
+	}
 	return addr + locator->bias;
 }
 

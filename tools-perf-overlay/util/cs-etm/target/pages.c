@@ -11,19 +11,21 @@
 #include "util/dso.h"
 
 #define PAGE_BYTES	4096
-#define NR_PAGES	512
+#define NR_PAGES	16384
 
 /* @size is less than a page at the end of a file, and zero if it cannot be read. */
 struct page_label {
 	const struct dso *dso;
 	u64 number;
 	size_t size;
+	u8 *bytes;
 };
 
+/* A label takes the next of @bytes when it is first used, so a small program touches few. */
 struct cs_etm_pages {
 	struct page_label labels[NR_PAGES];
 	u8 (*bytes)[PAGE_BYTES];
-	void *allocation;
+	size_t nr_used;
 };
 
 struct cs_etm_pages *cs_etm_pages__new(void)
@@ -32,7 +34,7 @@ struct cs_etm_pages *cs_etm_pages__new(void)
 
 	if (!pages)
 		return NULL;
-	pages->bytes = cs_etm_huge__alloc(NR_PAGES * PAGE_BYTES, &pages->allocation);
+	pages->bytes = cs_etm_huge__reserve(NR_PAGES * PAGE_BYTES, /*start_small=*/false);
 	if (!pages->bytes)
 		zfree(&pages);
 	return pages;
@@ -41,7 +43,7 @@ struct cs_etm_pages *cs_etm_pages__new(void)
 void cs_etm_pages__delete(struct cs_etm_pages *pages)
 {
 	if (pages)
-		free(pages->allocation);
+		cs_etm_huge__release(pages->bytes, NR_PAGES * PAGE_BYTES);
 	free(pages);
 }
 
@@ -78,13 +80,15 @@ size_t cs_etm_pages__read(struct cs_etm_pages *pages, struct dso *dso, struct ma
 		struct page_label *label = &pages->labels[slot];
 
 		if (label->dso != dso || label->number != number) {
-			size = dso__read_page(dso, machine, number, pages->bytes[slot]);
-			*label = (struct page_label){ dso, number, size };
+			u8 *bytes = label->bytes ?: pages->bytes[pages->nr_used++];
+
+			size = dso__read_page(dso, machine, number, bytes);
+			*label = (struct page_label){ dso, number, size, bytes };
 		}
 		if (at >= label->size)
 			break;
 		size = min(len - done, label->size - at);
-		memcpy(buf + done, pages->bytes[slot] + at, size);
+		memcpy(buf + done, label->bytes + at, size);
 		done += size;
 	}
 	return done;

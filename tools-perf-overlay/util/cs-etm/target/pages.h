@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Reads code from files. perf's own cache of them allocates each page, finds it
- * in a tree, and never lets it go. This one is a table of 2 MiB.
+ * in a tree, and never lets it go. This one is a table of at most 64 MiB.
  */
 #ifndef __PERF_CS_ETM_PAGES_H
 #define __PERF_CS_ETM_PAGES_H

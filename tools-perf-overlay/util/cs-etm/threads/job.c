@@ -9,7 +9,7 @@
 /* So many earlier answers are searched before the runner is asked. */
 #define RECENT_ANSWERS		8U
 
-/* @call is the one under way. It is @spoilt if it has asked more than can be written down. */
+/* @call is the one under way. It is @spoilt if it was refused an answer. */
 struct job_run {
 	struct cs_etm_code code;
 	struct cs_etm_job_runner *runner;
@@ -33,6 +33,22 @@ static bool results__recall(const struct cs_etm_results *results, struct cs_etm_
 	return false;
 }
 
+/* The atlas can change at any time, but a call must see only one image at each address. */
+static bool call__contradicts(const struct cs_etm_call *call, const struct cs_etm_answer *answer)
+{
+	const struct cs_etm_image *image = &answer->image;
+
+	for (u32 i = 0; i < call->nr_answers; i++) {
+		const struct cs_etm_image *old = &call->answers[i].image;
+
+		if (old->start < image->end && image->start < old->end &&
+		    (old->id != image->id || old->start != image->start) &&
+		    cs_etm_context__equal(&call->answers[i].context, &answer->context))
+			return true;
+	}
+	return false;
+}
+
 static bool run__find(struct cs_etm_code *code, const struct cs_etm_context *context, u64 addr,
 		      struct cs_etm_image *image)
 {
@@ -42,11 +58,12 @@ static bool run__find(struct cs_etm_code *code, const struct cs_etm_context *con
 
 	run->spoilt |= run->call->nr_answers == MAX_CALL_ANSWERS ||
 		       results->nr_answers == CS_ETM_JOB_MAX_ANSWERS;
+	if (!run->spoilt && !results__recall(results, &answer))
+		run->runner->guess(run->runner, &answer);
+	run->spoilt |= call__contradicts(run->call, &answer);
 	if (run->spoilt)
 		return false;
 
-	if (!results__recall(results, &answer))
-		run->runner->guess(run->runner, &answer);
 	results->answers[results->nr_answers++] = answer;
 	run->call->nr_answers++;
 	*image = answer.image;
@@ -68,6 +85,7 @@ static u32 run__call(struct job_run *run, const struct cs_etm_job *job, u32 offs
 	struct cs_etm_results *results = run->results;
 	struct cs_etm_call *call = &results->calls[results->nr_calls];
 	ssize_t used;
+	bool good;
 
 	if (results->nr_calls == CS_ETM_JOB_MAX_CALLS ||
 	    results->nr_ranges >= CS_ETM_JOB_MAX_RANGES)
@@ -76,6 +94,7 @@ static u32 run__call(struct job_run *run, const struct cs_etm_job *job, u32 offs
 	run->call = call;
 	call->position = job->position + offset;
 	call->len = rest.size;
+	call->context = offset ? call[-1].after.follower.context : cs_etm_context__unknown;
 	call->answers = &results->answers[results->nr_answers];
 	call->nr_answers = 0;
 	cs_etm_batch__clear(&call->batch);
@@ -85,15 +104,14 @@ static u32 run__call(struct job_run *run, const struct cs_etm_job *job, u32 offs
 	cs_etm_engine__forget_images(run->engine);
 	used = cs_etm_engine__decode(run->engine, job->bytes + offset, rest.size, /*last=*/false,
 				     &call->batch);
-	if (used <= 0 || run->spoilt || !cs_etm_engine__save(run->engine, &call->after))
-		return 0;
+	good = run->runner->called(run->runner) && used > 0 && !run->spoilt &&
+	       cs_etm_engine__save(run->engine, &call->after);
 
-	call->used = used;
-	if (results->nr_calls && !run->runner->called(run->runner, call))
-		return 0;
+	call->used = good ? used : 0;
+	call->usable = good && offset;
 	results->nr_ranges += call->batch.nr_ranges;
 	results->nr_calls++;
-	return used;
+	return call->used;
 }
 
 static void run__pieces(struct job_run *run, const struct cs_etm_job *job)

@@ -24,15 +24,19 @@
  * @position: where its bytes start in the stream
  * @len: how many it was given
  * @used: how many it took
+ * @usable: it went well, and the call before has the state that it found
+ * @context: the one that it began in
  * @answers: all that it was told of the maps
  * @nr_answers: how many those are
  * @batch: what it gave
- * @after: the state that it left. The call before has the state that it found.
+ * @after: the state that it left
  */
 struct cs_etm_call {
 	u64 position;
 	u32 len;
 	u32 used;
+	bool usable;
+	struct cs_etm_context context;
 	const struct cs_etm_answer *answers;
 	u32 nr_answers;
 	struct cs_etm_batch batch;
@@ -99,25 +103,19 @@ struct cs_etm_job {
  * @blocks: its cache
  * @guess: as cs_etm_atlas__guess()
  * @read: as cs_etm_code::read
- * @called: @call has been written down. Returns false to stop the job.
+ * @called: a call has been made. Returns false if the code that it read may be wrong.
  */
 struct cs_etm_job_runner {
 	struct cs_etm_block_cache *blocks;
 	void (*guess)(struct cs_etm_job_runner *runner, struct cs_etm_answer *answer);
 	size_t (*read)(struct cs_etm_job_runner *runner, const struct cs_etm_image *image, u64 addr,
 		       u8 *buf, size_t len);
-	bool (*called)(struct cs_etm_job_runner *runner, struct cs_etm_call *call);
+	bool (*called)(struct cs_etm_job_runner *runner);
 };
 
 /* Fill @job->results. This cannot fail: at any trouble it stops, and leaves the rest undone. */
 void cs_etm_job__run(struct cs_etm_job *job, struct cs_etm_job_runner *runner);
 
 void cs_etm_results__delete(struct cs_etm_results *results);
-
-/* The context in which @call, which is not the first of its job, began. */
-static inline const struct cs_etm_context *cs_etm_call__context(const struct cs_etm_call *call)
-{
-	return &call[-1].after.follower.context;
-}
 
 #endif /* __PERF_CS_ETM_JOB_H */

@@ -126,7 +126,7 @@ static void lane__fit_job_size(struct cs_etm_lane *lane, const struct cs_etm_job
 	const struct cs_etm_results *results = job->results;
 	u64 size;
 
-	if (!results || !results->nr_ranges)
+	if (!results || results->nr_calls < 3 || !results->nr_ranges)
 		return;
 	size = results->calls[results->nr_calls - 1].position - job->position;
 	size = size * GOOD_JOB_RANGES / results->nr_ranges;
@@ -137,10 +137,11 @@ static void lane__fit_job_size(struct cs_etm_lane *lane, const struct cs_etm_job
 static struct cs_etm_call *lane__seek(struct cs_etm_lane *lane, struct cs_etm_job *job,
 				      u64 position)
 {
-	if (!lane->next_call) {
+	if (!lane->collected) {
 		cs_etm_pool__collect(lane->pool, job);
 		lane__fit_job_size(lane, job);
-		lane->next_call = 1;
+		lane->collected = true;
+		lane->next_call = 0;
 	}
 
 	for (; job->results && lane->next_call < job->results->nr_calls; lane->next_call++) {
@@ -166,7 +167,7 @@ static struct cs_etm_call *lane__next_call(struct cs_etm_lane *lane, u64 positio
 
 		cs_etm_pool__release(lane->pool, job);
 		cs_etm_fifo__pop(&lane->jobs);
-		lane->next_call = 0;
+		lane->collected = false;
 		if (!lane->jobs.nr)
 			cs_etm_pool__count_stream(lane->pool, -1);
 	}
@@ -180,7 +181,7 @@ static struct cs_etm_call *lane__next_call(struct cs_etm_lane *lane, u64 positio
 static bool call__suits(const struct cs_etm_call *call, struct cs_etm_engine *engine)
 {
 	struct cs_etm_checkpoint now;
-	bool suits = cs_etm_engine__save(engine, &now) &&
+	bool suits = call->usable && cs_etm_engine__save(engine, &now) &&
 		     cs_etm_checkpoint__equal(&now, &call[-1].after);
 
 	for (u32 i = 0; suits && i < call->nr_answers; i++)

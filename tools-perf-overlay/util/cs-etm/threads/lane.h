@@ -22,7 +22,8 @@
  * @pool: runs the jobs
  * @open: the job that is being made, or NULL
  * @jobs: pointers to those that were submitted, in order
- * @next_call: that of the first job, or zero if that has not been collected
+ * @collected: the first of them has been taken back from the pool
+ * @next_call: the first of its calls that has been neither used nor rejected
  * @job_size: how many bytes make a job with a good number of ranges
  * @bytes_used: how many the engine has been spared
  */
@@ -33,6 +34,7 @@ struct cs_etm_lane {
 	struct cs_etm_pool *pool;
 	struct cs_etm_job *open;
 	struct cs_etm_fifo jobs;
+	bool collected;
 	u32 next_call;
 	u32 job_size;
 	u64 bytes_used;

@@ -122,16 +122,14 @@ static size_t worker__read(struct cs_etm_job_runner *runner, const struct cs_etm
 	return done;
 }
 
-static bool worker__called(struct cs_etm_job_runner *runner, struct cs_etm_call *call)
+static bool worker__called(struct cs_etm_job_runner *runner)
 {
 	struct worker *worker = runner__worker(runner);
 	struct cs_etm_pool *pool = worker->pool;
 
 	if (worker == pool->workers)
 		cs_etm_pool__serve(pool);
-	return !worker->failed &&
-	       (!pool->precounter ||
-		pool->precounter->count(pool->precounter, worker - pool->workers, call));
+	return !worker->failed;
 }
 
 static void pool__serve(struct cs_etm_pool *pool) EXCLUSIVE_LOCKS_REQUIRED(pool->lock)
@@ -226,6 +224,16 @@ static void worker__init(struct worker *worker, struct cs_etm_pool *pool,
 	};
 }
 
+static int pool__start_counting(struct cs_etm_pool *pool, struct worker *worker)
+{
+	struct cs_etm_precounter *precounter = pool->precounter;
+
+	if (!precounter)
+		return 0;
+	return cs_etm_block_cache__count(worker->runner.blocks,
+					 precounter->sink(precounter, worker - pool->workers));
+}
+
 /* Start another thread, if that is allowed. If it cannot be done, those that there are will do. */
 static void pool__grow(struct cs_etm_pool *pool) EXCLUSIVE_LOCKS_REQUIRED(pool->lock)
 {
@@ -240,7 +248,7 @@ static void pool__grow(struct cs_etm_pool *pool) EXCLUSIVE_LOCKS_REQUIRED(pool->
 	/* perf's handlers expect to run on the main thread. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
-	started = worker->runner.blocks &&
+	started = worker->runner.blocks && !pool__start_counting(pool, worker) &&
 		  !pthread_create(&worker->thread, NULL, worker__main, worker);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 
@@ -306,6 +314,14 @@ void cs_etm_pool__delete(struct cs_etm_pool *pool)
 void cs_etm_pool__set_precounter(struct cs_etm_pool *pool, struct cs_etm_precounter *precounter)
 {
 	pool->precounter = precounter;
+}
+
+void cs_etm_pool__harvest(struct cs_etm_pool *pool)
+{
+	mutex_lock(&pool->lock);
+	for (int i = 1; i < pool->nr_workers; i++)
+		cs_etm_block_cache__harvest(pool->workers[i].runner.blocks);
+	mutex_unlock(&pool->lock);
 }
 
 void cs_etm_pool__learn(struct cs_etm_pool *pool, const struct cs_etm_context *context,

@@ -10,12 +10,12 @@
 #include "job.h"
 
 /**
- * struct cs_etm_precounter - counts a call's ranges on the thread that has just decoded them
- * @count: count @call on the thread of that @index. Returns false if it has failed.
- * @retract: @call was counted, but will not be used. This runs on the main thread.
+ * struct cs_etm_precounter - wants the threads' walkers to count, and is called on the main one
+ * @sink: where the counts of the thread of that @index are to go
+ * @retract: @call was counted, but will not be used
  */
 struct cs_etm_precounter {
-	bool (*count)(struct cs_etm_precounter *precounter, int index, struct cs_etm_call *call);
+	struct cs_etm_edge_sink *(*sink)(struct cs_etm_precounter *precounter, int index);
 	void (*retract)(struct cs_etm_precounter *precounter, const struct cs_etm_call *call);
 };
 
@@ -31,6 +31,8 @@ void cs_etm_pool__delete(struct cs_etm_pool *pool);
 
 /* Set this before the first job is submitted, or not at all. */
 void cs_etm_pool__set_precounter(struct cs_etm_pool *pool, struct cs_etm_precounter *precounter);
+/* As cs_etm_block_cache__harvest(), for the other threads. Every job must have been released. */
+void cs_etm_pool__harvest(struct cs_etm_pool *pool);
 
 /* @image was found in @context, so that is worth a guess from now on. */
 void cs_etm_pool__learn(struct cs_etm_pool *pool, const struct cs_etm_context *context,
@@ -50,7 +52,7 @@ void cs_etm_pool__collect(struct cs_etm_pool *pool, struct cs_etm_job *job);
 /* @call, of a job that was collected, will not be used. */
 void cs_etm_pool__reject(struct cs_etm_pool *pool, const struct cs_etm_call *call);
 
-/* Free @job, which was collected. Each of its calls but the first has been used or rejected. */
+/* Free @job, which was collected. Each of its calls has been used or rejected. */
 void cs_etm_pool__release(struct cs_etm_pool *pool, struct cs_etm_job *job);
 
 #endif /* __PERF_CS_ETM_POOL_H */
