@@ -46,7 +46,7 @@ compile_tree() {
 }
 
 compile_tree base "$build/linux"
-compile_tree patched "$build/src" util/auxtrace-snapshot.c
+compile_tree patched "$build/src" util/auxtrace-snapshot.c ../lib/{ctype,vsprintf}.c
 compile "$build/linux" "$here/main.c" "$tmp/main.o" -Wall -Werror
 
 # The recorders' other callbacks need the rest of perf, but are never called.

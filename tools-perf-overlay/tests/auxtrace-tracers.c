@@ -331,7 +331,7 @@ static int check_spe_cuts(const char *headers)
 		}
 	}
 	/* What is left of a record can be just like a whole one. */
-	TEST_ASSERT_VAL("many cut records were decoded", fooled < (end - data) / 100);
+	TEST_ASSERT_VAL("many cut records were decoded", fooled * 100 < (size_t)(end - data));
 	return TEST_OK;
 }
 

@@ -59,7 +59,7 @@ explains_the_slow_call()
 	window=$(awk -v end="${end%:}" -v ns="$length" 'BEGIN { printf "%.9f,%s", end - ns / 1e9, end }')
 	decode slow --call-ret-trace --time "$window" 2>/dev/null >slow.trace
 	grep -w 'wait_for_disk\|request' slow.trace | nested_calls | cut -d ' ' -f 1,3 |
-		diff - <(printf '%s\n' 'call wait_for_disk' 'return wait_for_disk' 'return request')
+		diff - <(printf '%s\n' 'call wait_for_disk' 'return wait_for_disk')
 	once "snapshot-slower:request after $length ns" slow.trace
 }
 

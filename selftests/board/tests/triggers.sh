@@ -109,8 +109,9 @@ END
 # calls FILE: the functions that are called, and the triggers, in order.
 calls()
 {
-	"$PERF" script -f -i "$1" --symfs "$ROOT" --itrace=c -F event,addr,sym,ip 2>"$1.errors" |
-		awk '$1 ~ /^snapshot-/ { print "TRIGGER"; next } { sub(/.*=> *[0-9a-f]* /, ""); print }'
+	"$PERF" script -f -i "$1" --symfs "$ROOT" --itrace=c -F sw:event,ip -F hw:event,flags,addr,sym,ip \
+		2>"$1.errors" |
+		awk '$1 ~ /^snapshot-/ { print "TRIGGER" } / call / { sub(/.*=> *[0-9a-f]* /, ""); print }'
 }
 
 # ends_at FILE N FUNCTION: the trace ends with the Nth cue, which calls FUNCTION.
@@ -189,6 +190,14 @@ timed()
 	[ ! -s "$1.periods" ] || expect "the longest call" "$(tail -n 1 "$1.periods")" -le "$longest"
 }
 
+# The kernel does each probed return itself, so the trace does not show it.
+unwinds_recursion()
+{
+	decode deep --itrace=i1ig100 -F ip,sym 2>/dev/null |
+		awk -v RS= '$2 == "request" { print gsub(/ request/, "") }' | uniq | xargs >deep.depths
+	grep -qF " $(seq -s ' ' 80 -1 1)" deep.depths
+}
+
 survives_exceptions()
 {
 	says thrown = 'Watching request('
@@ -256,7 +265,8 @@ check "-S --switch-output-event writes files with trace" storm_has_trace
 check "quick calls do not fire" timed quick 0
 check "a slow call fires" timed slow 1
 check "so does one that recurses" timed deep 1
-check "so does one that moves to another CPU" timed moving 1
+check "its probed returns leave the call stack" unwinds_recursion
+check "a slow call that moves to another CPU fires" timed moving 1
 check "a call that longjmp() left does not" timed abandoned 0
 check "a C++ function is timed through a tail call, and can still throw" survives_exceptions
 check "a function under which stacks are switched can be timed" says swapped = 'Watching descend'

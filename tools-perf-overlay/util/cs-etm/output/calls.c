@@ -9,6 +9,7 @@
 #include "util/util.h"
 
 #define A64_MOV_X8_RT_SIGRETURN	0xd2801168
+#define A64_RET			0xd65f03c0
 #define A64_SVC_0		0xd4000001
 
 #define MAX_CONTEXTS		64
@@ -327,6 +328,17 @@ static bool caller__made_sigreturn(const struct cs_etm_caller *caller, u64 addr)
 	       mov == A64_MOV_X8_RT_SIGRETURN && svc == A64_SVC_0;
 }
 
+/* With a probe on a return instruction, the kernel does the return itself. */
+static bool caller__return_was_emulated(const struct cs_etm_caller *caller, u64 left, u64 target)
+{
+	const struct cs_etm_frame *top = cs_etm_frames__top(&caller->calls->stack);
+	u32 opcode;
+
+	return left && top && top->type == CS_ETM_FRAME_CALL && top->resume == target &&
+	       cs_etm_memory__opcode(caller->memory, caller->place, left, &opcode) &&
+	       opcode == A64_RET;
+}
+
 /* The kernel has sent the thread to @target in user code. It had left that at @left. */
 static int caller__enter_user(const struct cs_etm_caller *caller, u64 left, u64 target)
 {
@@ -338,6 +350,10 @@ static int caller__enter_user(const struct cs_etm_caller *caller, u64 left, u64 
 
 	if (left == target)
 		return 0;
+	if (caller__return_was_emulated(caller, left, target)) {
+		cs_etm_frames__pop(stack);
+		return 0;
+	}
 	if (top && top->type == CS_ETM_FRAME_SIGRETURN) {
 		left = top->resume;
 		cs_etm_frames__pop(stack);

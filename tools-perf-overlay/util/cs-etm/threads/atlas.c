@@ -126,7 +126,7 @@ ssize_t cs_etm_atlas__read(const struct cs_etm_atlas *atlas, const struct cs_etm
 	if (at >= page->size)
 		return 0;
 
-	len = min_t(size_t, len, page->size - at);
+	len = min_t(size_t, len, (page->size - at));
 	memcpy(buf, page->bytes + at, len);
 	return len;
 }
