@@ -6,7 +6,7 @@
 #include "feed.h"
 
 /* A feed of this size or less does not give memory back. */
-#define KEEP_CAPACITY	(256 << 10)
+#define KEEP_CAPACITY	(1 << 20)
 
 void cs_etm_feed__init(struct cs_etm_feed *feed)
 {
