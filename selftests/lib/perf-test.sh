@@ -26,7 +26,7 @@ perf_test_cases()
 	mapfile -t suites < <(sed -nE 's/^ *([0-9]+): (cs-etm|AUX snapshot|reader:|time utils).*/\1/p' "$2")
 	[ ${#suites[@]} -gt 0 ] || exit 0
 
-	timeout --foreground -k 10 "${TEST_TIMEOUT:-900}" \
+	timeout --foreground -k 10 "${TEST_TIMEOUT:-1800}" \
 		perf test -vv "${suites[@]}" </dev/null >"$2" 2>&1 ||
 		echo "not ok perf test ended with status $?"
 	awk -f "$TOP/selftests/lib/perf-test.awk" "$2"

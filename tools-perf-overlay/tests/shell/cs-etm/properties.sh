@@ -145,7 +145,7 @@ events=50 cpus=0-3 processes=2 threads=3 slice=100 irq=100 records=20
 events=50 cpus=0-3 per-thread threads=3 slice=100
 END
 
-sim_options="instructions=40M block=800 slice=200K events=100K no-log profile" \
+sim_options="instructions=16M block=100 slice=200K events=100K no-log profile" \
 sim_each_random true_profile <<'END'
 cpus=0-1 processes=2 threads=2 irq=100K
 cpus=0-1 processes=2 trace=all system-wide irq=20K

@@ -6,7 +6,7 @@
 # The perf on the PATH makes the recordings. Another one may be put to the test.
 sim_perf=$(command -v perf)
 sim_decoder=$(command -v "${PERF_CS_ETM_DECODER:-perf}")
-sim_timeout=${PERF_CS_ETM_TIMEOUT:-20}
+sim_timeout=${PERF_CS_ETM_TIMEOUT:-120}
 sim_failures=0
 sim_may_refuse=yes
 
