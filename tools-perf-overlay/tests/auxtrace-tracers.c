@@ -104,6 +104,7 @@ static int decode(FILE *file, struct itrace_synth_opts opts, event_sample sample
 
 	opts.set = true;
 	session->itrace_synth_opts = &opts;
+	free(perf_session__env(session)->cpuid);
 	perf_session__env(session)->cpuid = strdup("IBM,3906");
 	err = perf_session__process_events(session);
 	perf_session__delete(session);
