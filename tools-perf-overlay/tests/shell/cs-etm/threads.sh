@@ -76,8 +76,8 @@ END
 # One piece of such a loop fills a batch, which must end at the same byte on any thread.
 tight_loops()
 {
-	printf '%s\n' "record no-log sync-period=256 $1" 'code prog0' 'main: b.ne main' 'br x0' end \
-		'process 100 prog0'
+	printf '%s\n' "record no-log sync-period=256 $1" 'code prog0' 'main: b.ne main' \
+		'br x0' end 'process 100 prog0'
 	for turns in {1..6000}; do
 		echo "repeat $((20 + turns % 23)) run TTTTTTTTTTT; run N @main"
 	done

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kernel.h>
+#include <linux/sizes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "feed.h"
 
 /* A feed of this size or less does not give memory back. */
-#define KEEP_CAPACITY	(1 << 20)
+#define KEEP_CAPACITY	SZ_1M
 
 void cs_etm_feed__init(struct cs_etm_feed *feed)
 {
