@@ -10,7 +10,8 @@ limited()
 	ulimit -v $((2 << 20)) && exec perf "$@"
 )
 
-if ! limited check -q feature zstd; then
+# A sanitizer that cannot start here has found nothing, so keep that out of its log.
+if ! ASAN_OPTIONS='' UBSAN_OPTIONS='' limited check -q feature zstd 2> /dev/null; then
 	echo "Skip: perf has no zstd, or needs more address space, as a sanitizer does"
 	exit 2
 fi
