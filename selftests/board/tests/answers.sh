@@ -45,7 +45,8 @@ nested_calls()
 
 has_the_calls_before()
 {
-	decode null --call-ret-trace 2>/dev/null | tail -n 11 | nested_calls | diff - <(printf '%s\n' \
+	decode null --call-ret-trace 2>/dev/null | awk '$5 != "tr"' | tail -n 10 | nested_calls |
+		diff - <(printf '%s\n' \
 		'call 0 handle_request' 'call 1 find_slot' 'return 1 find_slot' 'call 1 store' \
 		'return 1 store' 'return 0 handle_request' \
 		'call 0 handle_request' 'call 1 find_slot' 'return 1 find_slot' 'call 1 store')
@@ -69,7 +70,7 @@ agrees_with_log()
 	local before after call
 
 	read -r before after < <(grep -a '^[0-9]* [0-9]*$' "$1")
-	call=$(TZ=UTC date +%s%N -d "$(awk '$NF == "cue" { print $1, $2 }')")
+	call=$(TZ=UTC date +%s%N -d "$(awk '$NF == "cue" && !n++ { print $1, $2 }')")
 	expect "the time of the call" "$call" -gt $((before - 1000000))
 	expect "the time of the call" "$call" -lt $((after + 1000000))
 }

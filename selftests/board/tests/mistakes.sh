@@ -66,9 +66,9 @@ splits_cleanly()
 
 	expect "the number of files" ${#files[@]} -gt 2
 	for file in "${files[@]}"; do
-		"$PERF" script -f -i "$file" --symfs "$ROOT" --itrace=c -F addr,sym 2>&1 || true
+		"$PERF" script -f -i "$file" --symfs "$ROOT" --itrace=c -F flags,addr,sym 2>&1 || true
 	done >split.calls
-	expect "the calls in all files" "$(grep -c filler split.calls)" = 80000
+	expect "the calls in all files" "$(grep -c 'call .* filler' split.calls)" = 80000
 	! grep 'filled up\|unknown source' split.calls || fail "that misleads"
 }
 
