@@ -65,7 +65,7 @@ struct call_row *call_table__findnew(struct call_table *table, const struct addr
 
 void call_row__add(struct call_row *row, const struct call_span *span);
 
-/* Only the counts are printed unless @timed. Returns 0 or -ENOMEM. */
+/* Only the counts are printed unless @timed. Returns 0, -ENOMEM, or -ENODATA with no rows. */
 int call_table__fprintf(struct call_table *table, bool timed, FILE *fp);
 
 #endif /* __PERF_CALL_SUMMARY_TABLE_H */

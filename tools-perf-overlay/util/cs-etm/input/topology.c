@@ -199,8 +199,9 @@ struct cs_etm_area_key cs_etm_topology__area(const struct cs_etm_topology *topol
 	return (struct cs_etm_area_key){ topology->per_thread ? tid : cpu.cpu };
 }
 
-/* The only named sink that has had no raw trace, or NULL. */
-static struct cs_etm_sink *topology__sole_sink(const struct cs_etm_topology *topology)
+/* The only named sink that has had no raw trace, or NULL. With several, @writer is unplaced. */
+static struct cs_etm_sink *topology__guess_sink(struct cs_etm_topology *topology,
+						const struct cs_etm_unit *writer)
 {
 	struct cs_etm_sink *sole = NULL;
 
@@ -209,8 +210,10 @@ static struct cs_etm_sink *topology__sole_sink(const struct cs_etm_topology *top
 
 		if (!unit->announced || unit->raw_sink)
 			continue;
-		if (sole && sole != unit->sink)
+		if (sole && sole != unit->sink) {
+			topology->unplaced = writer;
 			return NULL;
+		}
 		sole = unit->sink;
 	}
 	return sole;
@@ -219,8 +222,6 @@ static struct cs_etm_sink *topology__sole_sink(const struct cs_etm_topology *top
 struct cs_etm_sink *cs_etm_topology__sink(struct cs_etm_topology *topology,
 					  struct cs_etm_unit *writer, bool raw)
 {
-	struct cs_etm_sink *sole;
-
 	if (raw) {
 		if (!writer->raw_sink) {
 			writer->raw_sink = topology__new_sink(topology);
@@ -234,16 +235,9 @@ struct cs_etm_sink *cs_etm_topology__sink(struct cs_etm_topology *topology,
 	if (writer && writer->announced)
 		return writer->sink;
 
-	if (!topology->nr_announced)
-		return topology->sinks[0];
-
-	/* Other units have a HW_ID, so the writer's was lost. */
-	sole = topology__sole_sink(topology);
-	for (int i = 0; !sole && i < topology->nr_units; i++) {
-		if (topology->units[i].announced && !topology->units[i].raw_sink)
-			topology->unplaced = writer;
-	}
-	return sole ?: topology->sinks[0];
+	/* If other units have a HW_ID, then the writer's was lost. */
+	return (topology->nr_announced ? topology__guess_sink(topology, writer) : NULL) ?:
+	       topology->sinks[0];
 }
 
 /* The only unit that announced @id, on whichever sink, or NULL. */

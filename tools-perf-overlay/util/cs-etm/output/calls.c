@@ -138,12 +138,10 @@ static bool caller__was_swapped(const struct cs_etm_caller *caller, u64 target)
 {
 	const struct cs_etm_frame *top = cs_etm_frames__top(&caller->calls->stack);
 	u64 call = target - CS_ETM_A64_INSN_SIZE, callee;
-	u32 opcode;
 
 	if (top && (top->type == CS_ETM_FRAME_SWITCH || top->resume == target))
 		return true;
-	return cs_etm_memory__opcode(caller->memory, caller->place, call, &opcode) &&
-	       cs_etm_a64__direct_target(opcode, call, &callee) &&
+	return cs_etm_memory__direct_target(caller->memory, caller->place, call, &callee) &&
 	       caller__function(caller, callee).role == CS_ETM_ROLE_SETS_CONTEXT;
 }
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "../base/a64.h"
 #include "counter.h"
 #include "util/auxtrace.h"
 #include "util/intlist.h"
@@ -26,13 +25,11 @@ static u64 counter__implied_target(struct cs_etm_counter *counter)
 {
 	const struct cs_etm_range *last = &counter->last;
 	u64 target, ip = cs_etm_range__last_ip(last);
-	u32 opcode;
 
 	if (!(last->flags & CS_ETM_RANGE_TAKEN))
 		return last->start + last->size;
 	if (cs_etm_range__is_in(last, CS_ETM_A64) &&
-	    cs_etm_memory__opcode(counter->memory, &counter->last_place, ip, &opcode) &&
-	    cs_etm_a64__direct_target(opcode, ip, &target))
+	    cs_etm_memory__direct_target(counter->memory, &counter->last_place, ip, &target))
 		return target;
 	return 0;
 }

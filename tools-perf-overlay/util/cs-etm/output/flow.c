@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 
-#include "../base/a64.h"
 #include "exception.h"
 #include "flow.h"
 #include "util/auxtrace.h"
@@ -97,11 +96,9 @@ static u64 flow__direct_target(struct cs_etm_flow *flow)
 {
 	const struct cs_etm_event *edge = &flow->edge;
 	u64 target;
-	u32 opcode;
 
 	if (flow->last_set == CS_ETM_A64 &&
-	    cs_etm_memory__opcode(flow->stacks.memory, &edge->place, edge->ip, &opcode) &&
-	    cs_etm_a64__direct_target(opcode, edge->ip, &target))
+	    cs_etm_memory__direct_target(flow->stacks.memory, &edge->place, edge->ip, &target))
 		return target;
 	return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kernel.h>
 
+#include "../base/a64.h"
 #include "memory.h"
 #include "util/machine.h"
 #include "util/map.h"
@@ -83,6 +84,15 @@ bool cs_etm_memory__opcode(struct cs_etm_memory *memory, const struct cs_etm_pla
 	const struct cs_etm_image *image = cs_etm_memory__image(memory, place, addr);
 
 	return image && cs_etm_images__opcode(memory->images, image, addr, opcode);
+}
+
+bool cs_etm_memory__direct_target(struct cs_etm_memory *memory, const struct cs_etm_place *place,
+				  u64 addr, u64 *target)
+{
+	u32 opcode;
+
+	return cs_etm_memory__opcode(memory, place, addr, &opcode) &&
+	       cs_etm_a64__direct_target(opcode, addr, target);
 }
 
 bool cs_etm_memory__is_trampoline(const struct cs_etm_memory *memory,

@@ -45,6 +45,10 @@ const struct cs_etm_image *cs_etm_memory__image(struct cs_etm_memory *memory,
 bool cs_etm_memory__opcode(struct cs_etm_memory *memory, const struct cs_etm_place *place, u64 addr,
 			   u32 *opcode);
 
+/* False if the A64 instruction at @addr is not a direct branch, or cannot be read. */
+bool cs_etm_memory__direct_target(struct cs_etm_memory *memory, const struct cs_etm_place *place,
+				  u64 addr, u64 *target);
+
 /* Whether the code at @addr, which cannot be read, is a trampoline of the kernel's making. */
 bool cs_etm_memory__is_trampoline(const struct cs_etm_memory *memory,
 				  const struct cs_etm_place *place, u64 addr);
