@@ -36,13 +36,18 @@ start_recording()
 	perf=$!
 }
 
+# control COMMAND: send it to perf, and wait for the answer.
+control()
+{
+	echo "$1" >&3
+	read -r <&4
+}
+
 # Once perf has answered twice, it has been all the way round its loop.
 settle()
 {
-	for _ in 1 2; do
-		echo ping >&3
-		read -r <&4
-	done
+	control ping
+	control ping
 }
 
 snapshot()

@@ -77,6 +77,15 @@ only_where_needed()
 	expect "the events that stop trace" "$(attributes plain 'sample_type: [A-Z|]*READ')" = 0
 }
 
+# The contextid term is bit 14 of the config.
+context_ids_only_outside()
+{
+	local term='^cs_etm[^{]* config: 0x4...,'
+
+	expect "the events with context IDs outside" "$(attributes plain "$term")" = 1
+	expect "the events with context IDs inside" "$(attributes ete-inside "$term")" = 0
+}
+
 mounted()
 {
 	local resumed
@@ -93,6 +102,7 @@ for name in ete-inside etm4-inside etm4-outside user; do
 	check "$name: trace stops at each switch" stops_at_switches $name
 done
 check "with context IDs and time, it does not" only_where_needed
+check "perf asks for context IDs only outside a PID namespace" context_ids_only_outside
 check "perf in a PID namespace" threads ete-inside
 check "perf in a PID namespace, with no kernel time" threads etm4-inside
 check "perf in a PID namespace, unprivileged" threads user

@@ -50,6 +50,34 @@ record thread -e cs_etm//u --snapshot-call cue -- actor threads thread-cue
 record cpu -e cs_etm//u -m,16K -C 1 --snapshot-call cue@actor -- actor busy cue busy
 record storm -e cs_etm//u -m,16K -S --switch-output-event sched:sched_switch -- \
 	actor busy slow busy slow >/dev/null
+perf record -N -o - "${small[@]}" -a --snapshot-call cue -- actor busy cue busy 2>piped.log |
+	cat >piped.data
+
+# second_of_three NAME ACTION OPTION...: the events are on for that action only.
+second_of_three()
+{
+	cast "$1" -D -1 "${@:3}" -- actor wait $2 wait $2 wait $2 wait
+	for command in enable disable ping; do
+		step
+		control $command
+		settle
+	done
+	finish
+}
+
+second_of_three delayed cue "${small[@]}" --snapshot-call cue
+second_of_three sleeping slow "${small[@]}" --snapshot-call __arm64_sys_nanosleep \
+	--snapshot-slower 200ms
+
+# In this container, divider is really actor.
+open_fifos
+unshare -pf --mount-proc sh -c \
+	'cd /usr/local/bin; mount --bind actor divider; exec divider wait busy cue busy wait' <&5 >&6 &
+read -r <&6
+start_recording contained "${small[@]}" --snapshot-call cue -p "$(pidof divider)"
+settle
+late_step
+finish
 pin 0-1
 
 for action in quick slow deep moving abandoned; do
@@ -233,6 +261,20 @@ attached()
 	ROOT=$PWD/root kept attached cue
 }
 
+contained()
+{
+	mkdir -p container/usr/local/bin
+	ln -sf "$PROGRAMS/actor" container/usr/local/bin/divider
+	ROOT=$PWD/container kept contained cue
+}
+
+times_one_sleep()
+{
+	decode sleeping --no-itrace -F period 2>/dev/null >sleeping.periods
+	expect "the calls found" "$(wc -l <sleeping.periods)" = 1
+	expect "its length" "$(<sleeping.periods)" -ge 300000000
+}
+
 # says NAME STATUS TEXT...
 says()
 {
@@ -255,6 +297,10 @@ check "the same for a C++ overload" kept overload 'stage::cue(long)'
 check "the same at a tracepoint with a filter" kept event getsid@plt
 check "the same with -p" attached
 check "the same with -C" kept cpu cue
+check "the same with -p of a process in a container" contained
+check "the call ends the trace with -a, and in a pipe" kept piped cue
+check "with -D, a call fires only while the events are on" ends_at delayed.data 2 cue
+check "so does a slow call, which can be the kernel's" times_one_sleep
 check "a new thread fires" once 'Snapshot for snapshot-call:cue' thread.log
 check "perf says when another thread overwrote the call" overwritten neighbour
 check "perf says when a slow call was overwritten" overwritten too-late
