@@ -38,7 +38,7 @@ static int counting__start_counters(struct cs_etm_counting *counting)
 	if (costs || shared->opts->profile->pids || shared->opts->range_num)
 		return 0;
 	shared->coarse_times = true;
-	return cs_etm_precount__init(&counting->precount, shared);
+	return cs_etm_precount__init(&counting->precount, shared, &counting->ranges);
 }
 
 /* Stacks and times belong to single samples, and so does a period that the user chose. */
@@ -156,7 +156,7 @@ static int counting__export(struct cs_etm_counting *counting, u64 bytes)
 		err = cs_etm_counter__finish(&counting->counters[i]);
 	}
 	if (!err && counting->precount.shares)
-		err = cs_etm_precount__finish(&counting->precount, &counting->ranges);
+		err = cs_etm_precount__finish(&counting->precount);
 	if (!err && profile->wants_calls)
 		err = cs_etm_costs__finish(&counting->costs);
 	return err ?: cs_etm_export(profile, &shared->images, &counting->ranges,

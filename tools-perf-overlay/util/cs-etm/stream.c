@@ -301,12 +301,14 @@ static int stream__fill_batch(struct cs_etm_stream *stream)
 static int stream__date_batch(struct cs_etm_stream *stream, struct cs_etm_piece *part)
 {
 	struct cs_etm_shared *shared = stream->shared;
+	const struct cs_etm_batch *batch = &stream->batch;
 	struct cs_etm_piece *rest = &stream->piece;
 	int err;
 
 	if (rest->size && !part->joined) {
-		part->end = cs_etm_interpolate(part->start, part->end, part->size - rest->size,
-					       part->size);
+		u64 done = shared->coarse_times ? 0 : part->size - rest->size;
+
+		part->end = cs_etm_interpolate(part->start, part->end, done, part->size);
 		part->cycles = 0;
 		rest->cycles = 0;
 	}
@@ -321,6 +323,10 @@ static int stream__date_batch(struct cs_etm_stream *stream, struct cs_etm_piece 
 	cs_etm_log__batch(shared->log, &stream->batch);
 
 	err = cs_etm_dates__set(&stream->dates, part, &stream->batch, &shared->clock);
+	/* Ranges that are counted take no time, so play the whole batch as soon as it starts. */
+	if (!err && shared->coarse_times)
+		err = cs_etm_dates__not_after(&stream->dates,
+					      cs_etm_batch__insns(batch, batch->nr_ranges), 0);
 	if (err || !stream__in_sideband(stream))
 		return err;
 
@@ -328,6 +334,8 @@ static int stream__date_batch(struct cs_etm_stream *stream, struct cs_etm_piece 
 		stream->late = true;
 		shared->losses.late++;
 	}
+	if (shared->coarse_times)
+		return 0;
 	return cs_etm_bounds__apply(&stream->dates, &stream->batch, &stream->memory,
 				    stream->player.context);
 }

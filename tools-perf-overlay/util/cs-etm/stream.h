@@ -25,7 +25,7 @@ struct cs_etm_shared {
 	/* The pool is NULL if only one thread is to be used. */
 	struct cs_etm_pool *pool;
 	int nr_threads;
-	/* Nothing needs the times within a joined piece. */
+	/* Nothing needs the times within a piece. */
 	bool coarse_times;
 	/* How many streams are in the middle of an AUX record. */
 	int nr_in_record;

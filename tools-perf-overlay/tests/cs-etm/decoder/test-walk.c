@@ -68,9 +68,9 @@ EXPECT_CASE(fast)
 	set_up();
 	/* The fast path never looks for a new image at the target of an indirect branch. */
 	EXPECT_TEXT(fast_path(false, BYTES(0xfe, ADDRESS(0x200c), TAKEN)),
-		    "1000-1008 no jump, 1008-100c call, 1010-1018 return");
-	EXPECT_EQ(cursor.pc, 0x200c);
-	EXPECT_EQ(cursor.end - cursor.data, 1);
+		    "1000-1008 no jump, 1008-100c call");
+	EXPECT_EQ(cursor.pc, 0x1010);
+	EXPECT_EQ(cursor.end - cursor.data, 6);
 	EXPECT_EQ(fake.nr_finds, 1);
 
 	EXPECT_TEXT(fast_path(false, BYTES(0xfe, ADDRESS(0x100c), TAKEN)), round);

@@ -7,7 +7,6 @@
 
 #define FIRST_RANGES	256U
 #define FIRST_NOTES	16U
-#define FIRST_SPANS	16U
 
 int cs_etm_batch__reserve(struct cs_etm_batch *batch, u32 nr)
 {
@@ -24,22 +23,6 @@ int cs_etm_batch__reserve(struct cs_etm_batch *batch, u32 nr)
 		return -ENOMEM;
 	batch->ranges = ranges;
 	batch->max_ranges = room;
-	return 0;
-}
-
-int cs_etm_batch__reserve_span(struct cs_etm_batch *batch)
-{
-	u32 room = max(2 * batch->max_counted, FIRST_SPANS);
-	struct cs_etm_span *spans;
-
-	if (batch->nr_counted < batch->max_counted)
-		return 0;
-
-	spans = reallocarray(batch->counted, room, sizeof(*spans));
-	if (!spans)
-		return -ENOMEM;
-	batch->counted = spans;
-	batch->max_counted = room;
 	return 0;
 }
 
@@ -81,6 +64,5 @@ void cs_etm_batch__exit(struct cs_etm_batch *batch)
 {
 	free(batch->ranges);
 	free(batch->notes);
-	free(batch->counted);
 	*batch = (struct cs_etm_batch){};
 }

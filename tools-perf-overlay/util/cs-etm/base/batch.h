@@ -125,17 +125,10 @@ struct cs_etm_note {
 	bool after_sync;
 };
 
-/* The ranges of a batch from index @first up to @end. */
-struct cs_etm_span {
-	u32 first;
-	u32 end;
-};
-
 /*
  * All zeros is an empty batch. @reached is where execution is at its end, or
- * zero. @wants_timestamps is for its owner to set. @counted has, in order, the
- * ranges that the walker has counted, if it was asked to. Another range follows
- * each of those, with no note but a timestamp between them.
+ * zero. @wants_timestamps is for its owner to set, and so is @wants_all_ranges,
+ * which keeps a walker that could count the ranges from doing so.
  */
 struct cs_etm_batch {
 	struct cs_etm_range *ranges;
@@ -144,12 +137,19 @@ struct cs_etm_batch {
 	u32 nr_notes;
 	u32 max_ranges;
 	u32 max_notes;
-	struct cs_etm_span *counted;
-	u32 nr_counted;
-	u32 max_counted;
 	u64 reached;
 	bool wants_timestamps;
+	bool wants_all_ranges;
 };
+
+/*
+ * Whether @range stands for all that a walker has counted, from its start up to
+ * the next range. There always is one. It passes for one instruction.
+ */
+static inline bool cs_etm_range__is_counted(const struct cs_etm_range *range)
+{
+	return !range->size;
+}
 
 /* Instructions in the first @nr_ranges ranges. */
 static inline u32 cs_etm_batch__insns(const struct cs_etm_batch *batch, u32 nr_ranges)
@@ -168,14 +168,11 @@ static inline void cs_etm_batch__clear(struct cs_etm_batch *batch)
 {
 	batch->nr_ranges = 0;
 	batch->nr_notes = 0;
-	batch->nr_counted = 0;
 	batch->reached = 0;
 }
 
 /* Make room for @nr more ranges. Fails with -ENOMEM. */
 int cs_etm_batch__reserve(struct cs_etm_batch *batch, u32 nr);
-/* Make room for one more span that is counted. Fails with -ENOMEM. */
-int cs_etm_batch__reserve_span(struct cs_etm_batch *batch);
 /* Append @range, whose @insns counts its own instructions alone. Fails with -ENOMEM. */
 int cs_etm_batch__add_range(struct cs_etm_batch *batch, struct cs_etm_range range);
 /* Append @note after the ranges so far. Fails with -ENOMEM. */

@@ -253,7 +253,7 @@ static bool cache__is_mostly_live(struct cs_etm_block_cache *cache)
 int cs_etm_block_cache__count(struct cs_etm_block_cache *cache, struct cs_etm_edge_sink *sink)
 {
 	cache->sink = sink;
-	cache->edges = cs_etm_edges__new(cache->reserved);
+	cache->edges = cs_etm_edges__new(cache->reserved * sizeof(*cache->blocks));
 	return cache->edges ? 0 : -ENOMEM;
 }
 
@@ -285,11 +285,13 @@ void cs_etm_block_cache__harvest(struct cs_etm_block_cache *cache)
 		return;
 
 	for (u32 i = 1; i <= cache->last; i++) {
+		const u64 *counts = cs_etm_edges__links(edges, i * sizeof(*cache->blocks));
+
 		for (int taken = 0; taken < 2; taken++) {
-			if (edges->links[i][taken])
+			if (counts[taken])
 				cache__harvest_edge(cache, i, taken,
 						    cache->blocks[i].next[taken] - cache->blocks,
-						    edges->links[i][taken]);
+						    counts[taken]);
 		}
 	}
 	for (size_t i = 0; i < edges->nr_slots; i++) {
@@ -299,8 +301,7 @@ void cs_etm_block_cache__harvest(struct cs_etm_block_cache *cache)
 			cache__harvest_edge(cache, jump->blocks >> 32, /*taken=*/true,
 					    (u32)jump->blocks, jump->count);
 	}
-	cache->sink->error = cache->sink->error ?: edges->error;
-	cs_etm_edges__clear(edges, cache->last + 1);
+	cs_etm_edges__clear(edges, (cache->last + 1) * sizeof(*cache->blocks));
 }
 
 static void cache__empty(struct cs_etm_block_cache *cache)

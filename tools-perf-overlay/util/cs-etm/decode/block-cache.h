@@ -70,7 +70,7 @@ struct cs_etm_edge {
 	u64 count;
 };
 
-/* What takes the counts of a cache. @error is the first from @add, or else -ENOMEM or zero. */
+/* What takes the counts of a cache. @error is the first from @add, or else zero. */
 struct cs_etm_edge_sink {
 	int (*add)(struct cs_etm_edge_sink *sink, const struct cs_etm_edge *edge);
 	int error;

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,15 +29,14 @@ static bool edges__resize(struct cs_etm_edges *edges, unsigned int bits)
 	return true;
 }
 
-struct cs_etm_edges *cs_etm_edges__new(u32 max_blocks)
+struct cs_etm_edges *cs_etm_edges__new(size_t size)
 {
 	struct cs_etm_edges *edges = zalloc(sizeof(*edges));
 
 	if (!edges)
 		return NULL;
-	edges->max_blocks = max_blocks;
-	edges->links = cs_etm_huge__reserve(max_blocks * sizeof(*edges->links),
-					    /*start_small=*/false);
+	edges->size = size;
+	edges->links = cs_etm_huge__reserve(size, /*start_small=*/false);
 	if (edges->links && edges__resize(edges, FIRST_BITS))
 		return edges;
 
@@ -50,30 +48,29 @@ void cs_etm_edges__delete(struct cs_etm_edges *edges)
 {
 	if (!edges)
 		return;
-	cs_etm_huge__release(edges->links, edges->max_blocks * sizeof(*edges->links));
+	cs_etm_huge__release(edges->links, edges->size);
 	free(edges->jumps);
 	free(edges);
 }
 
-void cs_etm_edges__clear(struct cs_etm_edges *edges, u32 nr_blocks)
+void cs_etm_edges__clear(struct cs_etm_edges *edges, size_t size)
 {
-	memset(edges->links, 0, nr_blocks * sizeof(*edges->links));
+	memset(edges->links, 0, size);
 	memset(edges->jumps, 0, edges->nr_slots * sizeof(*edges->jumps));
 	edges->nr_jumps = 0;
 }
 
-u64 *cs_etm_edges__add_jump(struct cs_etm_edges *edges, u64 blocks)
+bool cs_etm_edges__add_jump(struct cs_etm_edges *edges, u32 from, u32 to)
 {
-	struct cs_etm_jump *jump;
+	u64 blocks = cs_etm_jump__blocks(from, to);
 
+	if (cs_etm_edges__slot(edges, blocks)->blocks)
+		return true;
 	if (edges->nr_jumps >= edges->nr_slots / (edges->nr_slots < SPARSE_SLOTS ? 8 : 2) &&
-	    !edges__resize(edges, 64 - edges->shift + 1)) {
-		edges->error = -ENOMEM;
-		return &edges->spare;
-	}
+	    !edges__resize(edges, 64 - edges->shift + 1))
+		return false;
 
-	jump = cs_etm_edges__slot(edges, blocks);
-	jump->blocks = blocks;
+	cs_etm_edges__slot(edges, blocks)->blocks = blocks;
 	edges->nr_jumps++;
-	return &jump->count;
+	return true;
 }

@@ -19,35 +19,42 @@ struct cs_etm_jump {
 
 /**
  * struct cs_etm_edges - the counts for one cache
- * @links: by the index of a block, for not taken and for taken
- * @max_blocks: the room in @links
+ * @links: laid out like the blocks, so that each is as far as any other from its counts
+ * @size: that of @links in bytes
  * @jumps: a hash table with open addressing
  * @nr_slots: its size, which is a power of two
  * @nr_jumps: the slots that are in use
  * @shift: takes a hash to its slot
- * @spare: a count that nobody reads
- * @error: -ENOMEM if some counts were lost
  */
 struct cs_etm_edges {
-	u64 (*links)[2];
-	u32 max_blocks;
+	u8 *links;
+	size_t size;
 	struct cs_etm_jump *jumps;
 	size_t nr_slots;
 	size_t nr_jumps;
 	unsigned int shift;
-	u64 spare;
-	int error;
 };
 
-/* Memory is touched only as blocks are counted. Returns NULL if it is short. */
-struct cs_etm_edges *cs_etm_edges__new(u32 max_blocks);
+/* This is for @size bytes of blocks, but touches memory only as they are counted. May be NULL. */
+struct cs_etm_edges *cs_etm_edges__new(size_t size);
 void cs_etm_edges__delete(struct cs_etm_edges *edges);
 
-/* Forget all the jumps, and the links of the first @nr_blocks. */
-void cs_etm_edges__clear(struct cs_etm_edges *edges, u32 nr_blocks);
+/* Forget all the jumps, and the links of the first @size bytes of blocks. */
+void cs_etm_edges__clear(struct cs_etm_edges *edges, size_t size);
 
-/* The slow way of cs_etm_edges__jump(), for one that the table does not have. */
-u64 *cs_etm_edges__add_jump(struct cs_etm_edges *edges, u64 blocks);
+/* Make sure of a slot for the jump from block @from to block @to. False if memory is short. */
+bool cs_etm_edges__add_jump(struct cs_etm_edges *edges, u32 from, u32 to);
+
+/* The counts for not taken and for taken, of the block that is @offset bytes into the cache. */
+static inline u64 *cs_etm_edges__links(const struct cs_etm_edges *edges, size_t offset)
+{
+	return (u64 *)(edges->links + offset);
+}
+
+static inline u64 cs_etm_jump__blocks(u32 from, u32 to)
+{
+	return (u64)from << 32 | to;
+}
 
 /* The slot that has @blocks, or else the free one where they belong. */
 static inline struct cs_etm_jump *cs_etm_edges__slot(const struct cs_etm_edges *edges, u64 blocks)
@@ -57,15 +64,6 @@ static inline struct cs_etm_jump *cs_etm_edges__slot(const struct cs_etm_edges *
 	while (unlikely(edges->jumps[index].blocks != blocks) && edges->jumps[index].blocks)
 		index = (index + 1) & (edges->nr_slots - 1);
 	return &edges->jumps[index];
-}
-
-/* The count of the indirect branch from block @from to block @to. It lasts until the next call. */
-static inline u64 *cs_etm_edges__jump(struct cs_etm_edges *edges, u32 from, u32 to)
-{
-	u64 blocks = (u64)from << 32 | to;
-	struct cs_etm_jump *jump = cs_etm_edges__slot(edges, blocks);
-
-	return likely(jump->blocks) ? &jump->count : cs_etm_edges__add_jump(edges, blocks);
 }
 
 #endif /* __PERF_CS_ETM_EDGES_H */

@@ -22,6 +22,12 @@ static inline void cs_etm_return_stack__push(struct cs_etm_return_stack *stack, 
 	stack->depth += stack->depth < CS_ETM_RETURN_STACK_SIZE;
 }
 
+/* The newest entry of a stack that has some. */
+static inline u64 cs_etm_return_stack__top(const struct cs_etm_return_stack *stack)
+{
+	return stack->addresses[stack->top % CS_ETM_RETURN_STACK_SIZE];
+}
+
 static inline bool cs_etm_return_stack__pop(struct cs_etm_return_stack *stack, u64 *address)
 {
 	if (!stack->depth)

@@ -64,6 +64,12 @@ static struct cs_etm_shortcut *walker__shortcut(const struct cs_etm_walker *walk
 	return &walker->shortcuts[(key >> 2 ^ key >> 15 ^ key >> 20) & walker->shortcut_mask];
 }
 
+static bool shortcut__leads_to(const struct cs_etm_shortcut *shortcut,
+			       const struct cs_etm_space *space, u64 pc)
+{
+	return cs_etm_space__has(space, shortcut->image_id, pc - shortcut->offset);
+}
+
 /* The block at @pc, or NULL if there is no image there. This may empty the cache. */
 static struct cs_etm_block *walker__find(struct cs_etm_walker *walker, u64 pc)
 {
@@ -74,29 +80,22 @@ static struct cs_etm_block *walker__find(struct cs_etm_walker *walker, u64 pc)
 	return cs_etm_block_cache__get(walker->cache, walker->view->code, image, pc, walker->wfx);
 }
 
-/* Link @block, whose base is at @base, to the block that comes after it. */
-static noinline struct cs_etm_block *walker__link(struct cs_etm_walker *walker, u64 base,
-						  struct cs_etm_block *block, bool taken)
-{
-	const struct cs_etm_image *image = cs_etm_view__image(walker->view, base + block->offset);
-
-	if (!image)
-		return NULL;
-	return cs_etm_block_cache__link(walker->cache, walker->view->code, image, block, taken);
-}
-
 /*
- * Find the block at @pc and make a shortcut to it, if it has a waypoint. A branch
- * may leave the traced code, so this looks for no new image, which could complain
- * of a missing file. Nor does it ever empty the cache.
+ * The block at @pc if it has a waypoint, for a branch from a block whose base is at
+ * @from. A branch may leave the traced code, so this looks for no new image, which
+ * could complain of a missing file. Nor does it ever empty the cache.
  */
-static noinline struct cs_etm_block *walker__add_shortcut(struct cs_etm_walker *walker, u64 from,
-							  u64 pc)
+static struct cs_etm_block *walker__target(struct cs_etm_walker *walker, u64 from, u64 pc)
 {
-	const struct cs_etm_image *image = cs_etm_view__known_image(walker->view, pc);
+	const struct cs_etm_shortcut *shortcut = walker__shortcut(walker, from, pc);
+	const struct cs_etm_image *image;
 	struct cs_etm_block *block;
 
+	if (shortcut__leads_to(shortcut, walker->view->space, pc))
+		return &walker->blocks[shortcut->index];
+
 	/* The return stack can hold the link of a T32 call, which is odd. */
+	image = cs_etm_view__known_image(walker->view, pc);
 	if (!image || pc % 4 || cs_etm_block_cache__is_full(walker->cache))
 		return NULL;
 	block = cs_etm_block_cache__get(walker->cache, walker->view->code, image, pc, walker->wfx);
@@ -112,42 +111,14 @@ static noinline struct cs_etm_block *walker__add_shortcut(struct cs_etm_walker *
 	return block;
 }
 
-/*
- * The block at @pc, or NULL if walker__add_shortcut() cannot find it. *@base is
- * that of the block that branches there. It becomes the new block's, or else @pc.
- */
-static __always_inline struct cs_etm_block *walker__target(struct cs_etm_walker *walker,
-							   const struct cs_etm_space *space,
-							   u64 pc, u64 *base)
-{
-	const struct cs_etm_shortcut *shortcut = walker__shortcut(walker, *base, pc);
-	struct cs_etm_block *block;
-
-	if (likely(cs_etm_space__has(space, shortcut->image_id, pc - shortcut->offset))) {
-		/* As a real branch, this does not make the next lookup wait for this one. */
-		if (unlikely(*base != pc - (u32)shortcut->offset)) {
-			*base = pc - (u32)shortcut->offset;
-			OPTIMIZER_HIDE_VAR(*base);
-		}
-		return &walker->blocks[shortcut->index];
-	}
-
-	block = walker__add_shortcut(walker, *base, pc);
-	*base = block ? pc - block->offset : pc;
-	return block;
-}
-
 void cs_etm_walker__next(struct cs_etm_walker *walker, u64 pc, struct cs_etm_run *run)
 {
 	const struct cs_etm_block *block;
 
 	*run = (struct cs_etm_run){ .start = pc };
 	do {
-		u64 base = 0;
-
 		pc = cs_etm_run__end(run);
-		block = walker__target(walker, walker->view->space, pc, &base) ?:
-			walker__find(walker, pc);
+		block = walker__target(walker, 0, pc) ?: walker__find(walker, pc);
 		if (!block || !cs_etm_block__size(block))
 			return;
 		run->size += cs_etm_block__size(block);
@@ -166,233 +137,326 @@ void cs_etm_walker__next(struct cs_etm_walker *walker, u64 pc, struct cs_etm_run
 	run->target = pc - block->offset + cs_etm_block_cache__target(walker->cache, block);
 }
 
-/* What the inner loop works on, apart from the rest so that it can live in registers. */
-struct loop {
-	struct cs_etm_walker *walker;
-	const struct cs_etm_space *space;
-	struct cs_etm_return_stack *returns;
-	/* The next block to run, or NULL after a branch to code that was not found. */
+/*
+ * The inner loop calls nothing, so that its state can live in registers. It stops
+ * short of an atom for which it lacks something. Its caller supplies that if it
+ * can, and starts the loop again.
+ */
+enum lack {
+	LACK_NOTHING,
+	LACK_LINK,
+	LACK_TARGET,
+	/* The atom or the packet is one for the slow path. */
+	LACK_SENSE,
+};
+
+/* What changes as the loop runs. */
+struct state {
+	/* The next block to run, and the address of its base. */
 	struct cs_etm_block *block;
-	/* The address of the base of @block. With no @block, this is the branch's target. */
 	u64 base;
 	struct cs_etm_range *out;
 	u32 insns;
 	unsigned long atoms;
-	/* With @counts, the last range is counted at @count once another has followed it. */
-	bool counts;
-	u64 (*links)[2];
-	u64 *count;
+	const u8 *data;
+	/* In a loop that counts: the link of the last block for its atom, or NULL. */
+	struct cs_etm_block **link;
 };
 
-static __always_inline size_t loop__index(const struct loop *loop, const struct cs_etm_block *block)
-{
-	return block - loop->walker->blocks;
-}
+struct loop {
+	struct state at;
+	struct cs_etm_walker *walker;
+	const struct cs_etm_space *space;
+	struct cs_etm_parser *parser;
+	struct cs_etm_return_stack *returns;
+	const u8 *end;
+	/* No more packets are read once the ranges have come this far. */
+	const struct cs_etm_range *full;
+	/* The address that was meant by LACK_TARGET. */
+	u64 target;
+	bool counts;
+	/* In a loop that counts: the count of the last indirect branch, and its block's base. */
+	u64 *jump_count;
+	u64 jump_base;
+};
 
-/* Write the range of the current block, and use up its atom. */
-static __always_inline void loop__emit(struct loop *loop)
+/* The loop is compiled for each case, so that none pays for what it does not use. */
+struct mode {
+	bool returns;
+	bool counts;
+	/* The distance from any block to its counts. */
+	uintptr_t to_counts;
+};
+
+/* Write the range of @block, and return where the next is to go. */
+static __always_inline struct cs_etm_range *block__write(const struct cs_etm_block *block,
+							 unsigned long taken, u64 base, u32 insns,
+							 struct cs_etm_range *out)
 {
-	const struct cs_etm_block_end *end = &loop->block->end[loop->atoms & 1];
-	struct cs_etm_range *out = loop->out;
-	u64 start = loop->base + loop->block->offset;
+	const struct cs_etm_block_end *end = &block->end[taken];
 
 	BUILD_BUG_ON(offsetof(struct cs_etm_range, size) + sizeof(*end) != sizeof(*out));
-	loop->insns += loop->block->insns;
-	out->start = start;
-	out->insns = loop->insns;
+	out->start = base + block->offset;
+	out->insns = insns;
 	memcpy((u8 *)out + offsetof(struct cs_etm_range, size), end, sizeof(*end));
-	if (loop->returns && end->branch == CS_ETM_BRANCH_CALL)
-		cs_etm_return_stack__push(loop->returns, start + end->size);
-	if (loop->counts) {
-		++*loop->count;
-		loop->count = &loop->links[loop__index(loop, loop->block)][loop->atoms & 1];
-	}
-	loop->atoms >>= 1;
-	loop->out++;
+	out++;
 	/* Hide the pointer's past from the compiler, which would keep two copies of it. */
-	OPTIMIZER_HIDE_VAR(loop->out);
+	OPTIMIZER_HIDE_VAR(out);
+	return out;
 }
 
-/* The same for a block that ends in an indirect branch to @target. Returns the block there. */
-static __always_inline struct cs_etm_block *loop__emit_indirect(struct loop *loop, u64 target)
+/* The current block has run. Use up its atom, and go on to @next. */
+static __always_inline void loop__pass(struct loop *loop, struct state *at, struct mode mode,
+				       unsigned long taken, struct cs_etm_block *next)
 {
-	struct cs_etm_block *next;
+	struct cs_etm_block *block = at->block;
 
-	loop__emit(loop);
-	next = walker__target(loop->walker, loop->space, target, &loop->base);
-	if (loop->counts && next)
-		loop->count = cs_etm_edges__jump(loop->walker->edges,
-						 loop__index(loop, loop->block),
-						 loop__index(loop, next));
-	return next;
-}
-
-/* Follow an atom that has no address after it. Returns false if the fast path must stop. */
-static __always_inline bool loop__atom(struct loop *loop)
-{
-	struct cs_etm_block *block = loop->block, *next = block->next[loop->atoms & 1];
-	u64 target;
-
-	if (likely(next)) {
-		loop__emit(loop);
-		loop->block = next;
-		return true;
-	}
-
-	if (!cs_etm_block__is_indirect(block)) {
-		next = walker__link(loop->walker, loop->base, block, loop->atoms & 1);
-		if (!next)
-			return false;
-		loop__emit(loop);
+	if (mode.counts) {
+		at->link = &block->next[taken];
 	} else {
-		if (!loop->returns || block->end[0].branch == CS_ETM_BRANCH_CALL ||
-		    !(loop->atoms & 1) || !cs_etm_return_stack__pop(loop->returns, &target))
-			return false;
-		next = loop__emit_indirect(loop, target);
+		at->insns += block->insns;
+		at->out = block__write(block, taken, at->base, at->insns, at->out);
 	}
-	loop->block = next;
-	return next;
+	if (mode.returns && block->end[0].branch == CS_ETM_BRANCH_CALL)
+		cs_etm_return_stack__push(loop->returns,
+					  at->base + block->offset + cs_etm_block__size(block));
+	at->block = next;
+	at->atoms >>= 1;
 }
 
-/* Follow an atom that has @address after it. Returns false if they contradict the code. */
-static __always_inline bool loop__jump(struct loop *loop, u64 address)
+/* Follow an atom along a link. */
+static __always_inline enum lack loop__link(struct loop *loop, struct state *at, struct mode mode)
 {
-	struct cs_etm_block *block = loop->block, *next;
+	unsigned long taken = at->atoms & 1;
+	struct cs_etm_block *next = at->block->next[taken];
 
-	if (likely(cs_etm_block__is_indirect(block))) {
-		if (!(loop->atoms & 1))
-			return false;
-		next = loop__emit_indirect(loop, address);
-	} else {
-		/* With branch broadcast, direct branches have an address too. */
-		next = block->next[loop->atoms & 1] ?:
-		       walker__link(loop->walker, loop->base, block, loop->atoms & 1);
-		if (!next || loop->base + next->offset != address)
-			return false;
-		loop__emit(loop);
+	if (unlikely(!next))
+		return LACK_LINK;
+	if (mode.counts)
+		((u64 *)((uintptr_t)at->block + mode.to_counts))[taken]++;
+	loop__pass(loop, at, mode, taken, next);
+	return LACK_NOTHING;
+}
+
+/* Follow an indirect branch that is taken to @pc. */
+static __always_inline enum lack loop__indirect(struct loop *loop, struct state *at,
+						struct mode mode, u64 pc)
+{
+	const struct cs_etm_walker *walker = loop->walker;
+	const struct cs_etm_shortcut *shortcut = walker__shortcut(walker, at->base, pc);
+
+	loop->target = pc;
+	if (unlikely(!shortcut__leads_to(shortcut, loop->space, pc)))
+		return LACK_TARGET;
+	if (mode.counts) {
+		u64 blocks = cs_etm_jump__blocks(at->block - walker->blocks, shortcut->index);
+		struct cs_etm_jump *jump = cs_etm_edges__slot(walker->edges, blocks);
+
+		if (unlikely(jump->blocks != blocks))
+			return LACK_TARGET;
+		jump->count++;
+		loop->jump_count = &jump->count;
+		loop->jump_base = at->base;
 	}
-	loop->block = next;
-	return true;
+	pc -= (u32)shortcut->offset;
+	loop__pass(loop, at, mode, /*taken=*/1, &walker->blocks[shortcut->index]);
+	at->base = pc;
+	return LACK_NOTHING;
+}
+
+/* Follow an atom that has no address after it. */
+static __always_inline enum lack loop__atom(struct loop *loop, struct state *at, struct mode mode)
+{
+	enum lack lack = loop__link(loop, at, mode);
+
+	if (!mode.returns || likely(!lack) || !cs_etm_block__is_indirect(at->block))
+		return lack;
+	if (at->block->end[0].branch == CS_ETM_BRANCH_CALL || !(at->atoms & 1) ||
+	    !loop->returns->depth)
+		return LACK_SENSE;
+
+	lack = loop__indirect(loop, at, mode, cs_etm_return_stack__top(loop->returns));
+	if (!lack)
+		cs_etm_return_stack__pop(loop->returns, &loop->target);
+	return lack;
+}
+
+/* Follow an atom that has @address after it. */
+static __always_inline enum lack loop__jump(struct loop *loop, struct state *at, struct mode mode,
+					    u64 address)
+{
+	const struct cs_etm_block *next;
+
+	if (likely(cs_etm_block__is_indirect(at->block)))
+		return likely(at->atoms & 1) ? loop__indirect(loop, at, mode, address) : LACK_SENSE;
+
+	/* With branch broadcast, direct branches have an address too. */
+	next = at->block->next[at->atoms & 1];
+	return next && at->base + next->offset != address ? LACK_SENSE : loop__link(loop, at, mode);
 }
 
 /*
- * Follow atoms and addresses from @data, and return where that stopped. The
- * branches here that a CPU cannot predict depend on the trace alone, not on the
- * blocks. So it can recover from them while it is still following links.
+ * Follow atoms and addresses. The branches here that a CPU cannot predict depend
+ * on the trace alone, not on the blocks. So it can recover from them while it is
+ * still following links.
  */
-static __always_inline const u8 *loop__run(struct loop *loop, struct cs_etm_parser *parser,
-					   const u8 *data, const u8 *end,
-					   const struct cs_etm_range *full)
+static __always_inline enum lack loop__follow(struct loop *loop, struct state *at, struct mode mode)
 {
 	for (;;) {
+		unsigned long header;
+		enum lack lack;
 		u64 address;
 		size_t size;
 
 		/* Only the last atom of a packet can have an address after it. */
-		while (loop->atoms >= CS_ETM_NO_ATOMS << 2) {
-			if (!loop__atom(loop))
-				return data;
+		while (at->atoms >= CS_ETM_NO_ATOMS << 2) {
+			lack = loop__atom(loop, at, mode);
+			if (unlikely(lack))
+				return lack;
 		}
 
 		/* A full batch must end at the same byte as it does on the slow path. */
-		if (unlikely(loop->out >= full || data == end))
-			break;
+		if (unlikely((!mode.counts && at->out >= loop->full) || at->data == loop->end))
+			return loop__link(loop, at, mode);
 
-		if (*data >= CS_ETM_HEADER_ATOMS) {
-			if (!loop__atom(loop))
-				return data;
+		header = *at->data;
+		if (header >= CS_ETM_HEADER_ATOMS) {
+			lack = loop__atom(loop, at, mode);
+			if (unlikely(lack))
+				return lack;
 		} else {
-			size = cs_etm_parser__peek_address(parser, data, end - data, &address);
+			size = cs_etm_parser__peek_address(loop->parser, at->data,
+							   loop->end - at->data, &address);
 			if (unlikely(!size))
-				break;
-			if (!loop__jump(loop, address))
-				return data;
-			cs_etm_parser__remember(parser, address);
-			data += size;
-			if (!loop->block || data == end || *data < CS_ETM_HEADER_ATOMS)
-				return data;
+				return loop__link(loop, at, mode);
+			lack = loop__jump(loop, at, mode, address);
+			if (unlikely(lack))
+				return lack;
+
+			cs_etm_parser__remember(loop->parser, address);
+			at->data += size;
+			header = likely(at->data != loop->end) ? *at->data : 0;
+			if (unlikely(header < CS_ETM_HEADER_ATOMS))
+				return LACK_NOTHING;
 		}
 
-		loop->atoms = cs_etm_packet__atoms[*data++];
+		at->atoms = cs_etm_packet__atoms[header];
+		at->data++;
 	}
-
-	if (!cs_etm_block__is_indirect(loop->block))
-		loop__atom(loop);
-	return data;
 }
 
-/* The atoms of another packet are followed only if @batch has no more ranges than this. */
-static u32 batch__last_start(const struct cs_etm_batch *batch)
+static __always_inline enum lack loop__run_as(struct loop *loop, struct mode mode)
 {
-	return min(batch->max_ranges - CS_ETM_PACKET_MAX_ATOMS, CS_ETM_BATCH_FULL_RANGES - 1);
+	struct state at = loop->at;
+	enum lack lack = loop__follow(loop, &at, mode);
+
+	loop->at = at;
+	return lack;
+}
+
+static noinline enum lack loop__run(struct loop *loop)
+{
+	if (loop->returns)
+		return loop__run_as(loop, (struct mode){ .returns = true });
+	return loop__run_as(loop, (struct mode){ .returns = false });
+}
+
+static noinline enum lack loop__count(struct loop *loop)
+{
+	const struct cs_etm_walker *walker = loop->walker;
+	uintptr_t to_counts = (uintptr_t)walker->edges->links - (uintptr_t)walker->blocks;
+
+	if (loop->returns)
+		return loop__run_as(loop, (struct mode){ true, true, to_counts });
+	return loop__run_as(loop, (struct mode){ false, true, to_counts });
+}
+
+static bool loop__add_link(struct loop *loop)
+{
+	struct cs_etm_walker *walker = loop->walker;
+	struct cs_etm_block *block = loop->at.block;
+	const struct cs_etm_image *image;
+
+	if (cs_etm_block__is_indirect(block))
+		return false;
+	image = cs_etm_view__image(walker->view, loop->at.base + block->offset);
+	return image && cs_etm_block_cache__link(walker->cache, walker->view->code, image, block,
+						 loop->at.atoms & 1);
+}
+
+static bool loop__add_target(struct loop *loop)
+{
+	struct cs_etm_walker *walker = loop->walker;
+	u64 base = loop->at.base, pc = loop->target;
+	const struct cs_etm_block *next = walker__target(walker, base, pc);
+
+	if (!next || !shortcut__leads_to(walker__shortcut(walker, base, pc), loop->space, pc))
+		return false;
+	/* This can move the last jump's count, but the loop is now sure to make another jump. */
+	return !loop->counts ||
+	       cs_etm_edges__add_jump(walker->edges, loop->at.block - walker->blocks,
+				      next - walker->blocks);
 }
 
 /* Take a timestamp, and any atoms after it. Returns false if the fast path must stop. */
-static __always_inline bool cursor__timestamp(struct cs_etm_cursor *cursor)
+static bool loop__timestamp(struct loop *loop, struct cs_etm_batch *batch)
 {
-	struct cs_etm_batch *batch = cursor->batch;
+	struct state *at = &loop->at;
 	size_t size;
 
 	/* The timestamp that fills a batch is left to the slow path too. */
-	if (batch->nr_ranges > batch__last_start(batch) ||
+	if (at->out > loop->full ||
 	    (batch->wants_timestamps &&
 	     batch->nr_notes + 1 >= min(batch->max_notes, CS_ETM_BATCH_FULL_NOTES)))
 		return false;
-	size = cs_etm_parser__take_timestamp(cursor->parser, cursor->data,
-					     cursor->end - cursor->data);
+	size = cs_etm_parser__take_timestamp(loop->parser, at->data, loop->end - at->data);
 	if (!size)
 		return false;
 
-	cursor->data += size;
+	at->data += size;
 	if (batch->wants_timestamps)
 		batch->notes[batch->nr_notes++] = (struct cs_etm_note){
 			.type	  = CS_ETM_NOTE_TIMESTAMP,
-			.position = batch->nr_ranges,
-			.value	  = cursor->parser->timestamp,
+			.position = at->out - batch->ranges,
+			.value	  = loop->parser->timestamp,
 		};
 
-	if (cursor->data == cursor->end || *cursor->data < CS_ETM_HEADER_ATOMS)
+	if (at->data == loop->end || *at->data < CS_ETM_HEADER_ATOMS)
 		return false;
-	cursor->atoms = cs_etm_packet__atoms[*cursor->data++];
+	at->atoms = cs_etm_packet__atoms[*at->data++];
 	return true;
 }
 
-/* This is inlined for each case, so that none pays for a return stack or counts that it lacks. */
-static __always_inline void walker__fast_path(struct cs_etm_walker *walker,
-					      struct cs_etm_cursor *cursor,
-					      struct cs_etm_block *block,
-					      struct cs_etm_return_stack *returns, bool counts)
+/* Whether the loop can go on from where it stopped. */
+static bool loop__supply(struct loop *loop, struct cs_etm_batch *batch, enum lack lack)
 {
-	struct cs_etm_batch *batch = cursor->batch;
-	u32 first = batch->nr_ranges;
-	struct loop loop = {
-		.walker	 = walker,
-		.space	 = walker->view->space,
-		.returns = returns,
-		.block	 = block,
-		.base	 = cursor->pc - block->offset,
-		.out	 = batch->ranges + batch->nr_ranges,
-		.insns	 = cs_etm_batch__insns(batch, batch->nr_ranges),
-		.counts	 = counts,
-		.links	 = counts ? walker->edges->links : NULL,
-		.count	 = counts ? &walker->edges->spare : NULL,
-	};
-	const struct cs_etm_range *full = batch->ranges + batch__last_start(batch);
+	if (lack == LACK_NOTHING)
+		return loop__timestamp(loop, batch);
+	if (lack == LACK_LINK)
+		return loop__add_link(loop);
+	return lack == LACK_TARGET && loop__add_target(loop);
+}
 
-	do {
-		loop.atoms = cursor->atoms;
-		cursor->data = loop__run(&loop, cursor->parser, cursor->data, cursor->end, full);
-		cursor->atoms = loop.atoms;
-		batch->nr_ranges = loop.out - batch->ranges;
-	} while (loop.atoms == CS_ETM_NO_ATOMS && loop.block && cursor__timestamp(cursor));
+/*
+ * Write one range for all that the loop has counted since @pc, and then the last
+ * range. The count of that one is taken back, as what follows it is not known yet.
+ */
+static void loop__end_counting(struct loop *loop, u64 pc)
+{
+	const struct cs_etm_walker *walker = loop->walker;
+	struct state *at = &loop->at;
+	size_t index = ((u8 *)at->link - (u8 *)walker->blocks) / sizeof(*walker->blocks);
+	const struct cs_etm_block *last = &walker->blocks[index];
+	bool indirect = cs_etm_block__is_indirect(last), taken = at->link != last->next;
 
-	if (counts && batch->nr_ranges > first + 1)
-		batch->counted[batch->nr_counted++] =
-			(struct cs_etm_span){ first, batch->nr_ranges - 1 };
+	if (indirect)
+		--*loop->jump_count;
+	else
+		cs_etm_edges__links(walker->edges, index * sizeof(*last))[taken]--;
 
-	cursor->pc = loop.base + (loop.block ? loop.block->offset : 0);
-	walker->stop = loop.block;
-	walker->stop_pc = cursor->pc;
+	*at->out++ = (struct cs_etm_range){ .start = pc, .insns = ++at->insns };
+	at->out = block__write(last, taken, indirect ? loop->jump_base : at->base,
+			       at->insns + last->insns, at->out);
 }
 
 /* The block at @pc, if it has a waypoint. */
@@ -400,14 +464,13 @@ static struct cs_etm_block *walker__start(struct cs_etm_walker *walker, u64 pc)
 {
 	const struct cs_etm_space *space = walker->view->space;
 	struct cs_etm_block *block;
-	u64 base = 0;
 
 	/* The walker of another trace unit may have emptied the cache since. */
 	if (walker->stop && walker->stop_pc == pc && walker->stop_tag == space->tag &&
 	    walker->stop_generation == cs_etm_block_cache__generation(walker->cache))
 		return walker->stop;
 
-	block = walker__target(walker, space, pc, &base);
+	block = walker__target(walker, 0, pc);
 	if (!block) {
 		block = walker__find(walker, pc);
 		if (block && !cs_etm_block_cache__has_waypoint(walker->cache, block))
@@ -423,18 +486,39 @@ static struct cs_etm_block *walker__start(struct cs_etm_walker *walker, u64 pc)
 void cs_etm_walker__fast_path(struct cs_etm_walker *walker, struct cs_etm_cursor *cursor)
 {
 	struct cs_etm_block *block = walker__start(walker, cursor->pc);
+	struct cs_etm_batch *batch = cursor->batch;
+	struct loop loop;
 
-	if (!block || cs_etm_batch__reserve(cursor->batch, CS_ETM_PACKET_MAX_ATOMS))
+	if (!block || cs_etm_batch__reserve(batch, CS_ETM_PACKET_MAX_ATOMS))
 		return;
 
-	if (!walker->edges && cursor->returns)
-		walker__fast_path(walker, cursor, block, cursor->returns, /*counts=*/false);
-	else if (!walker->edges)
-		walker__fast_path(walker, cursor, block, NULL, /*counts=*/false);
-	else if (cs_etm_batch__reserve_span(cursor->batch))
-		return;
-	else if (cursor->returns)
-		walker__fast_path(walker, cursor, block, cursor->returns, /*counts=*/true);
-	else
-		walker__fast_path(walker, cursor, block, NULL, /*counts=*/true);
+	loop = (struct loop){
+		.at = {
+			.block = block,
+			.base  = cursor->pc - block->offset,
+			.out   = batch->ranges + batch->nr_ranges,
+			.insns = cs_etm_batch__insns(batch, batch->nr_ranges),
+			.atoms = cursor->atoms,
+			.data  = cursor->data,
+		},
+		.walker	 = walker,
+		.space	 = walker->view->space,
+		.parser	 = cursor->parser,
+		.returns = cursor->returns,
+		.end	 = cursor->end,
+		.full	 = batch->ranges + min(batch->max_ranges - CS_ETM_PACKET_MAX_ATOMS,
+					       CS_ETM_BATCH_FULL_RANGES - 1),
+		.counts	 = walker->edges && !batch->wants_all_ranges,
+	};
+	while (loop__supply(&loop, batch, loop.counts ? loop__count(&loop) : loop__run(&loop)))
+		;
+	if (loop.at.link)
+		loop__end_counting(&loop, cursor->pc);
+
+	batch->nr_ranges = loop.at.out - batch->ranges;
+	cursor->atoms = loop.at.atoms;
+	cursor->data = loop.at.data;
+	cursor->pc = loop.at.base + loop.at.block->offset;
+	walker->stop = loop.at.block;
+	walker->stop_pc = cursor->pc;
 }

@@ -73,7 +73,8 @@ static int counter__count(struct cs_etm_counter *counter, const struct cs_etm_ba
 
 	for (; range < last; range++) {
 		u64 next = cs_etm_locator__find(&locator, memory, place, range[1].start);
-		int err = cs_etm_tally__add(tally, location, next, cs_etm_range__shape(range), 1);
+		int err = cs_etm_range__is_counted(range) ? 0 :
+			  cs_etm_tally__add(tally, location, next, cs_etm_range__shape(range), 1);
 
 		if (unlikely(err))
 			return err;
@@ -84,38 +85,6 @@ static int counter__count(struct cs_etm_counter *counter, const struct cs_etm_ba
 	counter->last_location = location;
 	counter->last_place = *place;
 	return 0;
-}
-
-/* The index of the first of @batch's counted spans that ends after range @index. */
-static u32 batch__find_span(const struct cs_etm_batch *batch, u32 index)
-{
-	u32 low = 0, high = batch->nr_counted;
-
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		if (batch->counted[middle].end <= index)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-/* As counter__count(), but without the ranges that the walker has counted. */
-static int counter__count_rest(struct cs_etm_counter *counter, const struct cs_etm_batch *batch,
-			       u32 first, u32 end)
-{
-	int err = 0;
-
-	for (u32 i = batch__find_span(batch, first);
-	     !err && i < batch->nr_counted && batch->counted[i].first < end; i++) {
-		if (first < batch->counted[i].first)
-			err = counter__count(counter, batch, first, batch->counted[i].first + 1);
-		counter->last.size = 0;
-		first = batch->counted[i].end;
-	}
-	return err || first >= end ? err : counter__count(counter, batch, first, end);
 }
 
 static int counter__gap(struct cs_etm_consumer *consumer, enum cs_etm_gap reason, u64 target,
@@ -169,7 +138,7 @@ static int counter__run(struct cs_etm_consumer *consumer, const struct cs_etm_ra
 	    (pids && !intlist__has_entry(pids, thread__pid(consumer->place.task->thread))))
 		return err;
 	if (!counter->costs && !counter->opts->range_num)
-		return counter__count_rest(counter, ranges->batch, ranges->first, end);
+		return counter__count(counter, ranges->batch, ranges->first, end);
 
 	for (u32 i = ranges->first; !err && i < end; i++)
 		err = counter__count_one(counter, ranges, i);

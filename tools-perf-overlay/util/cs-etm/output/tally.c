@@ -49,13 +49,28 @@ static int tally__grow(struct cs_etm_tally *tally)
 	return 0;
 }
 
-int cs_etm_tally__match(struct cs_etm_tally *tally, const struct cs_etm_tally *other)
+int cs_etm_tally__merge(struct cs_etm_tally *tally, const struct cs_etm_tally *other)
 {
+	const struct cs_etm_count *slot = NULL;
 	int err = 0;
 
+	/* In a smaller table, keys that come in the order of the other would pile up. */
 	while (!err && tally->nr_slots < other->nr_slots)
 		err = tally__grow(tally);
+	while (!err && (slot = cs_etm_tally__next(other, slot)))
+		err = cs_etm_tally__add(tally, slot->from, slot->to, slot->shape, slot->count);
 	return err;
+}
+
+void cs_etm_tally__subtract(struct cs_etm_tally *tally, const struct cs_etm_tally *other)
+{
+	for (size_t i = 0; other->nr && i < tally->nr_slots; i++) {
+		struct cs_etm_count *slot = &tally->slots[i];
+
+		if (slot->count)
+			slot->count -= cs_etm_tally__slot(other, slot->from, slot->to,
+							  slot->shape)->count;
+	}
 }
 
 int cs_etm_tally__insert(struct cs_etm_tally *tally, u64 from, u64 to, u32 shape, u64 count)

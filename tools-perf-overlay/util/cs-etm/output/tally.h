@@ -45,8 +45,10 @@ static inline const struct cs_etm_count *cs_etm_tally__next(const struct cs_etm_
 int cs_etm_tally__init(struct cs_etm_tally *tally);
 void cs_etm_tally__exit(struct cs_etm_tally *tally);
 
-/* Grow to the size of @other. In a smaller table, keys that come in its order would pile up. */
-int cs_etm_tally__match(struct cs_etm_tally *tally, const struct cs_etm_tally *other);
+/* Add all of @other. */
+int cs_etm_tally__merge(struct cs_etm_tally *tally, const struct cs_etm_tally *other);
+/* Take away @other, all of which @tally has. From then on, @tally can only be gone through. */
+void cs_etm_tally__subtract(struct cs_etm_tally *tally, const struct cs_etm_tally *other);
 
 /* The slow way of cs_etm_tally__add(), for a key that the table does not have. */
 int cs_etm_tally__insert(struct cs_etm_tally *tally, u64 from, u64 to, u32 shape, u64 count);
@@ -75,13 +77,6 @@ static inline int cs_etm_tally__add(struct cs_etm_tally *tally, u64 from, u64 to
 		return cs_etm_tally__insert(tally, from, to, shape, count);
 	slot->count += count;
 	return 0;
-}
-
-/* The count that @tally has for the key of @key. */
-static inline u64 cs_etm_tally__count(const struct cs_etm_tally *tally,
-				      const struct cs_etm_count *key)
-{
-	return cs_etm_tally__slot(tally, key->from, key->to, key->shape)->count;
 }
 
 /* All that a range says of itself, but for its address. */

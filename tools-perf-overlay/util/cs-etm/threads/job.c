@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <linux/kernel.h>
 #include <stdlib.h>
 
@@ -40,13 +41,27 @@ static bool call__contradicts(const struct cs_etm_call *call, const struct cs_et
 
 	for (u32 i = 0; i < call->nr_answers; i++) {
 		const struct cs_etm_image *old = &call->answers[i].image;
+		bool overlaps = old->id ? old->start < image->end && image->start < old->end :
+					  cs_etm_image__contains(image, call->answers[i].addr);
 
-		if (old->start < image->end && image->start < old->end &&
-		    (old->id != image->id || old->start != image->start) &&
+		if (overlaps && (old->id != image->id || old->start != image->start) &&
 		    cs_etm_context__equal(&call->answers[i].context, &answer->context))
 			return true;
 	}
 	return false;
+}
+
+const struct cs_etm_image *cs_etm_call__image(const struct cs_etm_call *call,
+					      const struct cs_etm_context *context, u64 addr)
+{
+	for (u32 i = 0; i < call->nr_answers; i++) {
+		const struct cs_etm_answer *answer = &call->answers[i];
+
+		if (cs_etm_image__contains(&answer->image, addr) &&
+		    cs_etm_context__equal(&answer->context, context))
+			return &answer->image;
+	}
+	return NULL;
 }
 
 static bool run__find(struct cs_etm_code *code, const struct cs_etm_context *context, u64 addr,
@@ -54,7 +69,13 @@ static bool run__find(struct cs_etm_code *code, const struct cs_etm_context *con
 {
 	struct job_run *run = container_of(code, struct job_run, code);
 	struct cs_etm_answer answer = { .context = *context, .addr = addr };
+	const struct cs_etm_image *known = cs_etm_call__image(run->call, context, addr);
 	struct cs_etm_results *results = run->results;
+
+	if (known) {
+		*image = *known;
+		return true;
+	}
 
 	run->spoilt |= run->call->nr_answers == MAX_CALL_ANSWERS ||
 		       results->nr_answers == CS_ETM_JOB_MAX_ANSWERS;
@@ -94,24 +115,26 @@ static u32 run__call(struct job_run *run, const struct cs_etm_job *job, u32 offs
 	run->call = call;
 	call->position = job->position + offset;
 	call->len = rest.size;
-	call->context = offset ? call[-1].after.follower.context : cs_etm_context__unknown;
 	call->answers = &results->answers[results->nr_answers];
 	call->nr_answers = 0;
 	cs_etm_batch__clear(&call->batch);
 	call->batch.wants_timestamps = rest.wants_timestamps;
+	/* The first call is never used, so nothing in it is to be counted. */
+	call->batch.wants_all_ranges = !offset;
 
 	/* Each call asks afresh, so that its own answers are all that it depends on. */
 	cs_etm_engine__forget_images(run->engine);
 	used = cs_etm_engine__decode(run->engine, job->bytes + offset, rest.size, /*last=*/false,
 				     &call->batch);
-	good = run->runner->called(run->runner) && used > 0 && !run->spoilt &&
+	call->starved = !run->runner->called(run->runner) || used == -ENOMEM;
+	good = !call->starved && used > 0 && !run->spoilt &&
 	       cs_etm_engine__save(run->engine, &call->after);
 
-	call->used = good ? used : 0;
+	call->used = used < 0 ? rest.size : used;
 	call->usable = good && offset;
 	results->nr_ranges += call->batch.nr_ranges;
 	results->nr_calls++;
-	return call->used;
+	return good ? used : 0;
 }
 
 static void run__pieces(struct job_run *run, const struct cs_etm_job *job)

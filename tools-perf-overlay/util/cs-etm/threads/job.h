@@ -23,9 +23,9 @@
  * struct cs_etm_call - a call of cs_etm_engine__decode() with an empty batch
  * @position: where its bytes start in the stream
  * @len: how many it was given
- * @used: how many it took
+ * @used: how many it took, or all if it failed
  * @usable: it went well, and the call before has the state that it found
- * @context: the one that it began in
+ * @starved: memory was short, so the same call might not give the same again
  * @answers: all that it was told of the maps
  * @nr_answers: how many those are
  * @batch: what it gave
@@ -36,7 +36,7 @@ struct cs_etm_call {
 	u32 len;
 	u32 used;
 	bool usable;
-	struct cs_etm_context context;
+	bool starved;
 	const struct cs_etm_answer *answers;
 	u32 nr_answers;
 	struct cs_etm_batch batch;
@@ -112,6 +112,10 @@ struct cs_etm_job_runner {
 		       u8 *buf, size_t len);
 	bool (*called)(struct cs_etm_job_runner *runner);
 };
+
+/* The image that @call was told of at @addr, or NULL. It was told of no other there. */
+const struct cs_etm_image *cs_etm_call__image(const struct cs_etm_call *call,
+					      const struct cs_etm_context *context, u64 addr);
 
 /* Fill @job->results. This cannot fail: at any trouble it stops, and leaves the rest undone. */
 void cs_etm_job__run(struct cs_etm_job *job, struct cs_etm_job_runner *runner);

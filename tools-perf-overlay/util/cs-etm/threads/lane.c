@@ -149,7 +149,7 @@ static struct cs_etm_call *lane__seek(struct cs_etm_lane *lane, struct cs_etm_jo
 
 		if (call->position >= position)
 			return call;
-		cs_etm_pool__reject(lane->pool, call);
+		cs_etm_pool__reject(lane->pool, job, call);
 	}
 	return NULL;
 }

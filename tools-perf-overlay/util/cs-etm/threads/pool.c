@@ -374,10 +374,11 @@ void cs_etm_pool__collect(struct cs_etm_pool *pool, struct cs_etm_job *job)
 	mutex_unlock(&pool->lock);
 }
 
-void cs_etm_pool__reject(struct cs_etm_pool *pool, const struct cs_etm_call *call)
+void cs_etm_pool__reject(struct cs_etm_pool *pool, const struct cs_etm_job *job,
+			 const struct cs_etm_call *call)
 {
 	if (pool->precounter)
-		pool->precounter->retract(pool->precounter, call);
+		pool->precounter->retract(pool->precounter, job, call);
 }
 
 void cs_etm_pool__release(struct cs_etm_pool *pool, struct cs_etm_job *job)

@@ -12,11 +12,12 @@
 /**
  * struct cs_etm_precounter - wants the threads' walkers to count, and is called on the main one
  * @sink: where the counts of the thread of that @index are to go
- * @retract: @call was counted, but will not be used
+ * @retract: @call of @job may have been counted, but will not be used
  */
 struct cs_etm_precounter {
 	struct cs_etm_edge_sink *(*sink)(struct cs_etm_precounter *precounter, int index);
-	void (*retract)(struct cs_etm_precounter *precounter, const struct cs_etm_call *call);
+	void (*retract)(struct cs_etm_precounter *precounter, const struct cs_etm_job *job,
+			const struct cs_etm_call *call);
 };
 
 struct cs_etm_pool;
@@ -49,8 +50,9 @@ void cs_etm_pool__submit(struct cs_etm_pool *pool, struct cs_etm_job *job);
 /* Take @job back. If a thread has begun it, wait for its results. Otherwise it will have none. */
 void cs_etm_pool__collect(struct cs_etm_pool *pool, struct cs_etm_job *job);
 
-/* @call, of a job that was collected, will not be used. */
-void cs_etm_pool__reject(struct cs_etm_pool *pool, const struct cs_etm_call *call);
+/* @call, of a @job that was collected, will not be used. */
+void cs_etm_pool__reject(struct cs_etm_pool *pool, const struct cs_etm_job *job,
+			 const struct cs_etm_call *call);
 
 /* Free @job, which was collected. Each of its calls has been used or rejected. */
 void cs_etm_pool__release(struct cs_etm_pool *pool, struct cs_etm_job *job);
