@@ -5,6 +5,7 @@
 #include "bounds.h"
 #include "stream.h"
 #include "util/auxtrace.h"
+#include "util/data.h"
 #include "util/debug.h"
 #include "util/session.h"
 
@@ -102,6 +103,8 @@ static void stream__inform_dater(struct cs_etm_stream *stream)
 	const struct cs_etm_history *history = &stream->shared->history;
 	struct cs_etm_dater *dater = &stream->dater;
 
+	dater->coarse = stream->shared->coarse_times &&
+			!perf_data__is_pipe(sideband->session->data);
 	if (stream__in_sideband(stream)) {
 		u32 version = cs_etm_history__version(history, dater->stamps.time);
 

@@ -11,6 +11,8 @@
 #define JOINED_SIZE	1024
 /* This is small, because such a piece is decoded before its time is known. */
 #define UNSCANNED_SIZE	128
+/* A batch that is counted stays small whatever the size of its piece. */
+#define COARSE_SIZE	4096
 
 #define MAX_STEPS		1024
 #define MAX_UNCHECKED_LEAP	(50 * NSEC_PER_USEC)
@@ -41,6 +43,7 @@ static void dater__restart(struct cs_etm_dater *dater)
 	dater->stamped = false;
 	dater->unbroken = false;
 	dater->dense = false;
+	dater->unbridged = 0;
 	dater->stamps.zeros = false;
 	dater->selection.near = false;
 }
@@ -55,6 +58,7 @@ static int dater__queue(struct cs_etm_dater *dater, const struct cs_etm_piece *p
 	if (cs_etm_fifo__push(&dater->pieces, piece))
 		return -ENOMEM;
 	dater->queued += piece->size;
+	dater->unbridged -= min_t(u64, dater->unbridged, piece->size);
 	return 0;
 }
 
@@ -329,6 +333,43 @@ static bool dater__join(struct cs_etm_dater *dater, const struct cs_etm_feed *fe
 	return piece->size;
 }
 
+/*
+ * Make one piece of all the trace up to the timestamp of the next sync point,
+ * without scanning it. The thread and the maps are known if no record falls within.
+ */
+static bool dater__bridge(struct cs_etm_dater *dater, const struct cs_etm_feed *feed,
+			  struct cs_etm_piece *piece)
+{
+	const struct cs_etm_feed_record *record = cs_etm_feed__record(feed);
+	const u8 *data = cs_etm_feed__data(feed), *sync;
+	size_t end, len = min_t(u64, record->size - dater->queued, MAX_STEP_SIZE);
+	struct cs_etm_scanner scanner;
+	u64 time;
+
+	if (!dater->coarse || dater->steps.nr || dater->unbridged)
+		return false;
+
+	sync = cs_etm_scan__find_sync(data + dater->queued, len);
+	end = sync ? (size_t)(sync - data) : dater->queued + len;
+	time = sync ? cs_etm_stamps__after(&dater->stamps, feed, &end, &scanner) : 0;
+	if (time <= dater->stamps.time || time >= min(dater->next_record, dater->next_change) ||
+	    end == record->size) {
+		dater->unbridged = end - dater->queued;
+		return false;
+	}
+
+	*piece = (struct cs_etm_piece){
+		.size = end - dater->queued,
+		.start = dater->stamps.time,
+		.end = time,
+		.latest = time,
+	};
+	dater->scanner = scanner;
+	dater->stamps.time = time;
+	dater->unbroken = true;
+	return true;
+}
+
 /* Make a piece of up to @size bytes, without looking at them. */
 static int dater__take(struct cs_etm_dater *dater, const struct cs_etm_feed_record *record,
 		       u64 size, struct cs_etm_piece *piece)
@@ -350,16 +391,18 @@ int cs_etm_dater__look_ahead(struct cs_etm_dater *dater, const struct cs_etm_fee
 	struct cs_etm_piece piece;
 
 	if (dater->stamps.clock->mode == CS_ETM_CLOCK_NONE) {
-		if (left <= TIMELESS_SIZE)
+		size_t size = dater->coarse ? COARSE_SIZE : TIMELESS_SIZE;
+
+		if (left <= size)
 			return 0;
-		dater__take(dater, record, TIMELESS_SIZE, &piece);
+		dater__take(dater, record, size, &piece);
 		return dater__queue(dater, &piece) ?: 1;
 	}
 
 	/* Nothing is stamped once the last piece of the record is in the queue. */
 	if (!dater->stamped || (!record->closed && left < MAX_STEP_SIZE))
 		return 0;
-	if (dater__join(dater, feed, UINT64_MAX, &piece))
+	if (dater__bridge(dater, feed, &piece) || dater__join(dater, feed, UINT64_MAX, &piece))
 		return dater__queue(dater, &piece) ?: 1;
 	return dater__scan(dater, feed, /*hurry=*/false) ?: dater->pieces.nr > nr;
 }

@@ -22,11 +22,14 @@
  * @selection: the times asked for. The caller sets it.
  * @next_change: when the maps next change after that time. The caller sets it.
  * @next_record: the time of the next sideband record. The caller sets it.
+ * @coarse: no time is needed but to find the thread and the maps, and no record can
+ *          yet come before @next_record. The caller sets it.
  * @scanner: stands at the end of @steps
  * @steps: scanned but not yet dated
  * @scanned: their size in bytes
  * @pieces: dated but not yet taken
  * @queued: their size in bytes
+ * @unbridged: so many bytes after those have to be scanned, even if @coarse
  * @stamped: there has been a timestamp in this AUX record
  * @unbroken: there has been no gap since
  * @dense: it came soon after the one before, with no cycle count between
@@ -36,11 +39,13 @@ struct cs_etm_dater {
 	struct cs_etm_selection selection;
 	u64 next_change;
 	u64 next_record;
+	bool coarse;
 	struct cs_etm_scanner scanner;
 	struct cs_etm_fifo steps;
 	size_t scanned;
 	struct cs_etm_fifo pieces;
 	size_t queued;
+	size_t unbridged;
 	bool stamped;
 	bool unbroken;
 	bool dense;

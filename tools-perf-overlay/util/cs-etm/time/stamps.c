@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kernel.h>
 
-#include "../decode/scan.h"
 #include "../input/probe.h"
 #include "stamps.h"
 #include "util/debug.h"
@@ -28,27 +27,35 @@ u64 cs_etm_stamps__time(struct cs_etm_stamps *stamps, const struct cs_etm_feed_r
 	return max(time, stamps->time);
 }
 
-u64 cs_etm_stamps__at_sync(struct cs_etm_stamps *stamps, const struct cs_etm_feed *feed,
-			   size_t offset, size_t len, size_t *sync)
+u64 cs_etm_stamps__after(struct cs_etm_stamps *stamps, const struct cs_etm_feed *feed,
+			 size_t *offset, struct cs_etm_scanner *scanner)
 {
 	const struct cs_etm_feed_record *record = cs_etm_feed__record(feed);
-	const u8 *data = cs_etm_scan__find_sync(cs_etm_feed__data(feed) + offset, len);
-	struct cs_etm_scanner scanner;
+	size_t end = min_t(u64, record->size, *offset + CS_ETM_PROBE_SIZE);
 	struct cs_etm_step step;
 
-	if (!data)
-		return 0;
-
-	*sync = data - cs_etm_feed__data(feed);
-	len = min_t(u64, (record->size - *sync), CS_ETM_PROBE_SIZE);
-	cs_etm_scanner__init(&scanner, stamps->config);
+	cs_etm_scanner__init(scanner, stamps->config);
 	do {
-		cs_etm_scanner__step(&scanner, data, len, UINT32_MAX, &step);
-		data += step.size;
-		len -= step.size;
+		cs_etm_scanner__step(scanner, cs_etm_feed__data(feed) + *offset, end - *offset,
+				     UINT32_MAX, &step);
+		*offset += step.size;
 	} while (step.end != CS_ETM_STEP_TIMESTAMP && step.end != CS_ETM_STEP_DRY);
 
 	if (step.end == CS_ETM_STEP_DRY)
 		return 0;
 	return cs_etm_stamps__time(stamps, record, step.timestamp);
+}
+
+u64 cs_etm_stamps__at_sync(struct cs_etm_stamps *stamps, const struct cs_etm_feed *feed,
+			   size_t offset, size_t len, size_t *sync)
+{
+	const u8 *data = cs_etm_scan__find_sync(cs_etm_feed__data(feed) + offset, len);
+	struct cs_etm_scanner scanner;
+
+	if (!data)
+		return 0;
+
+	*sync = data - cs_etm_feed__data(feed);
+	offset = *sync;
+	return cs_etm_stamps__after(stamps, feed, &offset, &scanner);
 }

@@ -5,6 +5,7 @@
 
 #include <linux/time64.h>
 
+#include "../decode/scan.h"
 #include "../input/feed.h"
 #include "clock.h"
 
@@ -30,6 +31,13 @@ struct cs_etm_stamps {
 /* The trace time that @timestamp stands for, or zero if it is of no use. Time never goes back. */
 u64 cs_etm_stamps__time(struct cs_etm_stamps *stamps, const struct cs_etm_feed_record *record,
 			u64 timestamp);
+
+/*
+ * The time of the first timestamp after the sync point at *@offset in the first
+ * record of @feed, or zero. *@offset and @scanner are left after that timestamp.
+ */
+u64 cs_etm_stamps__after(struct cs_etm_stamps *stamps, const struct cs_etm_feed *feed,
+			 size_t *offset, struct cs_etm_scanner *scanner);
 
 /*
  * The time of the first timestamp after the first sync point in the @len bytes
