@@ -139,6 +139,8 @@ apply_patch()
 	local patch=$1 edited errors path
 
 	mapfile -t edited < <(overlay_edits "$patch")
+	[ ${#edited[@]} = 0 ] || errors=$(store ls-files --error-unmatch -- "${edited[@]}" 2>&1 >/dev/null) ||
+		die "patches/$patch edits a file that is not in the tree" "$errors"
 	if grep -q '^diff --git ' "$RECORD/patches/$patch" &&
 	   ! errors=$(apply_diff "$patch" "${edited[@]/#/--exclude=}"); then
 		die "patches/$patch does not apply" "$errors"

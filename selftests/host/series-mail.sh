@@ -37,6 +37,56 @@ mail_gives_the_built_tree()
 		diff <(git -C build/tree log --format=%B series) <(git -C build/tree log --format=%B)
 }
 
+# applies_to_base MAIL...: one after another.
+applies_to_base()
+(
+	export GIT_INDEX_FILE=$WORK/index
+	git -C build/tree read-tree base &&
+		git -C build/tree apply --cached --allow-empty --whitespace=nowarn "${@/#/$PWD/}"
+)
+
+needs_of()
+{
+	bash -c '. scripts/lib/common.sh; . scripts/lib/series.sh; topic_needs "$1"' - "$1"
+}
+
+each_topic_applies_on_its_needs()
+{
+	local dir topic mails
+
+	for dir in build/export/*; do
+		mails=()
+		for topic in $(needs_of "${dir##*/}") "${dir##*/}"; do
+			mails+=("build/export/$topic"/*.patch)
+		done
+		applies_to_base "${mails[@]}" || { echo "in $dir"; return 1; }
+	done
+}
+
+each_assorted_fix_applies_alone()
+{
+	local mail
+
+	for mail in build/export/{general,auxtrace}/*.patch; do
+		applies_to_base "$mail" || { echo "in $mail"; return 1; }
+	done
+}
+
+# A test would apply and build without its fix, and only then fail.
+each_test_comes_with_its_fix()
+{
+	local fix test owner status=0
+
+	while read -r fix test; do
+		owner=$(grep -lxF "Overlay: $test" patches/*/*.patch | cut -d / -f 2)
+		if ! { needs_of "$owner"; echo "$owner"; } | grep -qxF "$fix"; then
+			echo "$owner has $test, so it needs $fix"
+			status=1
+		fi
+	done < <(grep '^Test: ' patches/*/*.patch | sed -E 's|^patches/([^/]*)/.*:Test:|\1|')
+	return $status
+}
+
 send_email_accepts_it()
 {
 	local topic
@@ -55,4 +105,7 @@ cp -a "$TOP/patches" "$TOP/tools-perf-overlay" "$WORK/project"
 cd "$WORK/project" || exit
 check "make tree and make refresh change no byte" round_trip
 check "git am of the mail gives the tree that is built" mail_gives_the_built_tree
+check "each topic's mail applies on only what it needs" each_topic_applies_on_its_needs
+check "each patch of general and auxtrace applies alone" each_assorted_fix_applies_alone
+check "a topic needs the fixes that its tests are for" each_test_comes_with_its_fix
 check "git send-email --dry-run accepts the mail" send_email_accepts_it

@@ -91,6 +91,10 @@ test_a_topic_needs_the_earlier_edits_to_its_overlay_files()
 	cp patches/{one,four}/cover-letter.txt
 	echo two >patches/four/needs
 	fails_with 'four needs more.*util/new.c after three/' make export TOPIC=four
+
+	cp patches/{one,three}/cover-letter.txt
+	echo one >patches/three/needs
+	fails_with 'not in the tree.*util/new.c.*three needs more' make export TOPIC=three
 }
 
 test_a_cover_letter_can_make_its_topic_an_RFC()
