@@ -35,8 +35,8 @@ struct cs_etm_edges *cs_etm_edges__new(size_t size)
 
 	if (!edges)
 		return NULL;
-	edges->size = size;
-	edges->links = cs_etm_huge__reserve(size, /*start_small=*/false);
+	edges->size = CS_ETM_LINKS_SKEW + size;
+	edges->links = cs_etm_huge__reserve(edges->size, /*start_small=*/false);
 	if (edges->links && edges__resize(edges, FIRST_BITS))
 		return edges;
 
@@ -55,7 +55,7 @@ void cs_etm_edges__delete(struct cs_etm_edges *edges)
 
 void cs_etm_edges__clear(struct cs_etm_edges *edges, size_t size)
 {
-	memset(edges->links, 0, size);
+	memset(cs_etm_edges__links(edges, 0), 0, size);
 	memset(edges->jumps, 0, edges->nr_slots * sizeof(*edges->jumps));
 	edges->nr_jumps = 0;
 }

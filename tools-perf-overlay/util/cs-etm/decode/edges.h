@@ -11,6 +11,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* With this, the CPU does not take a store to a count for one to the block itself. */
+#define CS_ETM_LINKS_SKEW	2048
+
 /* An indirect branch between the blocks of two indexes. @blocks is zero in a free slot. */
 struct cs_etm_jump {
 	u64 blocks;
@@ -48,7 +51,7 @@ bool cs_etm_edges__add_jump(struct cs_etm_edges *edges, u32 from, u32 to);
 /* The counts for not taken and for taken, of the block that is @offset bytes into the cache. */
 static inline u64 *cs_etm_edges__links(const struct cs_etm_edges *edges, size_t offset)
 {
-	return (u64 *)(edges->links + offset);
+	return (u64 *)(edges->links + CS_ETM_LINKS_SKEW + offset);
 }
 
 static inline u64 cs_etm_jump__blocks(u32 from, u32 to)
