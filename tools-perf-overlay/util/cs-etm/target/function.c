@@ -10,7 +10,7 @@
 #include "util/map.h"
 #include "util/symbol.h"
 
-#define NR_ANSWERS	4096
+#define NR_ANSWERS	16384
 
 /* The function at @offset in an image starts @into bytes before that, if it is @known. */
 struct answer {
@@ -81,20 +81,35 @@ static void answer__find(struct answer *answer, struct cs_etm_images *images)
 	answer->known = answer->into == (s64)(offset - start);
 }
 
+static const struct answer *functions__answer(struct cs_etm_functions *functions,
+					      struct cs_etm_memory *memory,
+					      const struct cs_etm_place *place, u64 addr)
+{
+	static const struct answer unknown;
+	const struct cs_etm_image *image = cs_etm_memory__image(memory, place, addr);
+	struct answer *answer;
+	u64 offset, slot;
+
+	if (!image)
+		return &unknown;
+
+	/* Every process that maps the image comes to the same slot. */
+	offset = addr - image->start;
+	slot = (offset >> 2 ^ offset >> 16) + 1021 * image->id;
+	answer = &functions->answers[slot % NR_ANSWERS];
+	if (answer->image_id != image->id || answer->offset != offset) {
+		*answer = (struct answer){ .offset = offset, .image_id = image->id };
+		answer__find(answer, memory->images);
+	}
+	return answer;
+}
+
 struct cs_etm_function cs_etm_functions__find(struct cs_etm_functions *functions,
 					      struct cs_etm_memory *memory,
 					      const struct cs_etm_place *place, u64 addr)
 {
-	const struct cs_etm_image *image = cs_etm_memory__image(memory, place, addr);
-	struct answer *answer = &functions->answers[(addr >> 2 ^ addr >> 14) % NR_ANSWERS];
+	const struct answer *answer = functions__answer(functions, memory, place, addr);
 
-	if (!image)
-		return (struct cs_etm_function){ .start = 0 };
-
-	if (answer->image_id != image->id || answer->offset != addr - image->start) {
-		*answer = (struct answer){ .offset = addr - image->start, .image_id = image->id };
-		answer__find(answer, memory->images);
-	}
 	return (struct cs_etm_function){
 		.start = answer->known ? addr - answer->into : 0,
 		.role = answer->role,

@@ -107,17 +107,12 @@ int cs_etm_dates__set(struct cs_etm_dates *dates, const struct cs_etm_piece *pie
 /* How many known dates come before @position. */
 static size_t dates__count_before(const struct cs_etm_dates *dates, u64 position)
 {
-	size_t low = 0, high = dates->nr_known;
+	const struct cs_etm_date *date = dates->known;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (dates->known[middle].position < position)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	/* This is asked for each sample, so it has no branch that could be mispredicted. */
+	for (size_t nr = dates->nr_known; nr > 1; nr -= nr / 2)
+		date += date[nr / 2].position < position ? nr / 2 : 0;
+	return date - dates->known + (date->position < position);
 }
 
 /* @position lies between @date and the next one. */
