@@ -256,33 +256,72 @@ static int flow__sample(struct cs_etm_flow *flow, const struct cs_etm_ranges *at
 	return cs_etm_sampler__instruction(&flow->sampler, &event, weight);
 }
 
-/* Whether a sample is made of a branch at the end of @range, which has a successor. */
-static bool flow__samples_branch(const struct cs_etm_flow *flow, const struct cs_etm_range *range)
+/* Whether the branch that ends @range is for the branch stack alone. It has a successor. */
+static bool range__is_quiet(const struct cs_etm_range *range, struct cs_etm_extent unsampled)
 {
-	if (!(range->flags & CS_ETM_RANGE_TAKEN) || !(flow->sampled & BIT(range->branch)))
-		return false;
-	return range->branch != CS_ETM_BRANCH_JUMP ||
-	       !cs_etm_sampler__skips_jump(&flow->sampler, &flow->consumer.place,
-					   cs_etm_range__last_ip(range), range[1].start);
+	bool direct_jump = (range->branch == CS_ETM_BRANCH_JUMP) &
+			   !(range->flags & CS_ETM_RANGE_INDIRECT);
+	bool local = cs_etm_extent__has_both(unsampled, cs_etm_range__last_ip(range),
+					     range[1].start);
+
+	/* The CPU could not predict any of these, so do not branch on them. */
+	return (!(range->flags & CS_ETM_RANGE_TAKEN)) | (direct_jump & local);
 }
 
-/* Pass over the ranges that end before @position and make no sample. */
+static int flow__pass_quiet(struct cs_etm_flow *flow, const struct cs_etm_range *from,
+			    const struct cs_etm_range *to)
+{
+	if (!flow->stacks.shared->nr_branches || from == to)
+		return 0;
+	return cs_etm_unit_stacks__ranges(&flow->stacks, from, to - from, flow->tx_flag);
+}
+
+/*
+ * Sample the branches of the ranges that end before @position. Their targets are
+ * at hand, so nothing is kept back. This stops at an exception return.
+ */
+static int flow__pass_branches(struct cs_etm_flow *flow, struct cs_etm_ranges *at, u32 position)
+{
+	const struct cs_etm_range *from = &at->batch->ranges[at->first], *range = from;
+	const struct cs_etm_place *place = &flow->consumer.place;
+	int err = 0;
+
+	while (!err && range->insns < position) {
+		struct cs_etm_extent unsampled =
+			cs_etm_sampler__unsampled(&flow->sampler, place, range->start);
+		struct cs_etm_event event;
+
+		while (range->insns < position && range__is_quiet(range, unsampled))
+			range++;
+		if (range->insns >= position || range->branch == CS_ETM_BRANCH_ERET)
+			break;
+
+		flow__last_of(flow, range, &event);
+		event.target = range[1].start;
+		event.time = cs_etm_dates__started(at->dates, range->insns);
+		err = flow__pass_quiet(flow, from, range) ?:
+		      cs_etm_unit_stacks__branch(&flow->stacks, &event, place) ?:
+		      cs_etm_sampler__branch(&flow->sampler, &event);
+		from = ++range;
+	}
+	at->first = range - at->batch->ranges;
+	return err ?: flow__pass_quiet(flow, from, range);
+}
+
+/* Pass over the ranges that end before @position. */
 static int flow__skip(struct cs_etm_flow *flow, struct cs_etm_ranges *at, u32 position)
 {
 	const struct cs_etm_range *ranges = at->batch->ranges;
-	u32 from = at->first, to = from;
+	u32 from = at->first;
 
-	if (flow->sampled) {
-		while (ranges[to].insns < position && !flow__samples_branch(flow, &ranges[to]))
-			to++;
-	} else if (ranges[to].insns < position) {
-		to = cs_etm_ranges__find(at, position);
-	}
-	if (to == from)
+	if (ranges[from].insns >= position)
 		return 0;
+	if (flow->samples_branches)
+		return flow__pass_branches(flow, at, position);
 
-	at->first = to;
-	return cs_etm_unit_stacks__ranges(&flow->stacks, &ranges[from], to - from, flow->tx_flag);
+	at->first = cs_etm_ranges__find(at, position);
+	return cs_etm_unit_stacks__ranges(&flow->stacks, &ranges[from], at->first - from,
+					  flow->tx_flag);
 }
 
 static int flow__run(struct cs_etm_consumer *consumer, const struct cs_etm_ranges *ranges,
@@ -329,7 +368,9 @@ static u64 flow__due(const struct cs_etm_consumer *consumer, const struct cs_etm
 	const struct cs_etm_flow *flow = consumer__flow(consumer);
 	u64 due = cs_etm_sampler__due(&flow->sampler, ranges->dates, ranges->done);
 
-	return flow->sampled ? min_t(u64, due, ranges->batch->ranges[ranges->first].insns) : due;
+	if (!flow->samples_branches)
+		return due;
+	return min_t(u64, due, ranges->batch->ranges[ranges->first].insns);
 }
 
 static int flow__exception(struct cs_etm_flow *flow, const struct cs_etm_note *note, u64 time)
@@ -451,13 +492,8 @@ int cs_etm_flow__init(struct cs_etm_flow *flow, struct cs_etm_synth *synth,
 			.note = flow__note,
 			.gap = flow__gap,
 		},
+		.samples_branches = cs_etm_synth__wants(synth, CS_ETM_SYNTH_BRANCHES),
 	};
-	if (cs_etm_synth__wants(synth, CS_ETM_SYNTH_BRANCHES)) {
-		flow->sampled = BIT(CS_ETM_BRANCH_CALL) | BIT(CS_ETM_BRANCH_RETURN) |
-				BIT(CS_ETM_BRANCH_ERET);
-		if (synth->branch_filter & PERF_IP_FLAG_BRANCH)
-			flow->sampled |= BIT(CS_ETM_BRANCH_JUMP);
-	}
 	cs_etm_sampler__init(&flow->sampler, synth, &flow->stacks, per_thread);
 	return cs_etm_unit_stacks__init(&flow->stacks, stacks, memory);
 }

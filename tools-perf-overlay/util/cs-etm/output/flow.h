@@ -30,7 +30,7 @@ enum cs_etm_flow_state {
  * @consumer: its callbacks
  * @stacks: is told of the branches and gaps
  * @sampler: takes the events
- * @sampled: the kinds of branch that may be sampled, as bits by enum cs_etm_branch
+ * @samples_branches: it must look at each branch, as that may make a sample
  * @state: what it is waiting for
  * @edge: the event that is kept back
  * @edge_weight: if not zero, an instruction sample of @edge is kept back too
@@ -43,7 +43,7 @@ struct cs_etm_flow {
 	struct cs_etm_consumer consumer;
 	struct cs_etm_unit_stacks stacks;
 	struct cs_etm_sampler sampler;
-	unsigned int sampled;
+	bool samples_branches;
 	enum cs_etm_flow_state state;
 	struct cs_etm_event edge;
 	u64 edge_weight;

@@ -168,17 +168,16 @@ int cs_etm_sampler__stop(struct cs_etm_sampler *sampler, const struct cs_etm_eve
 					   cs_etm_sampler__end_period(sampler, event->time));
 }
 
-bool cs_etm_sampler__skips_jump(const struct cs_etm_sampler *sampler,
-				const struct cs_etm_place *place, u64 ip, u64 target)
+struct cs_etm_extent cs_etm_sampler__unsampled(const struct cs_etm_sampler *sampler,
+					       const struct cs_etm_place *place, u64 addr)
 {
 	struct cs_etm_functions *functions = sampler->stacks->shared->functions;
-	struct cs_etm_memory *memory = sampler->stacks->memory;
-	u64 start;
 
+	if (!(sampler->synth->branch_filter & PERF_IP_FLAG_BRANCH))
+		return (struct cs_etm_extent){ .size = UINT64_MAX };
 	if (!sampler->synth->opts->skip_local_jumps || !functions)
-		return false;
-	start = cs_etm_functions__find(functions, memory, place, max(ip, target)).start;
-	return start && start <= min(ip, target);
+		return (struct cs_etm_extent){ .size = 0 };
+	return cs_etm_functions__extent(functions, sampler->stacks->memory, place, addr);
 }
 
 int cs_etm_sampler__branch(struct cs_etm_sampler *sampler, const struct cs_etm_event *event)
@@ -191,7 +190,8 @@ int cs_etm_sampler__branch(struct cs_etm_sampler *sampler, const struct cs_etm_e
 	    !(event->flags & synth->branch_filter))
 		return 0;
 	if (event->branch == CS_ETM_BRANCH_JUMP && !(event->flags & PERF_IP_FLAG_TRACE_END) &&
-	    cs_etm_sampler__skips_jump(sampler, &event->place, event->ip, event->target))
+	    cs_etm_extent__has_both(cs_etm_sampler__unsampled(sampler, &event->place, event->ip),
+				    event->ip, event->target))
 		return 0;
 
 	sampler__fill(sampler, CS_ETM_SYNTH_BRANCHES, event, &sample);

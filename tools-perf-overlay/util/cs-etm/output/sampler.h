@@ -123,8 +123,8 @@ int cs_etm_sampler__transaction(struct cs_etm_sampler *sampler, const struct cs_
 int cs_etm_sampler__exception(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
 			      u16 number, const char *name);
 
-/* Whether a jump from @ip to @target stays in its function, and such jumps are not wanted. */
-bool cs_etm_sampler__skips_jump(const struct cs_etm_sampler *sampler,
-				const struct cs_etm_place *place, u64 ip, u64 target);
+/* Some code around @addr, within which a jump makes no sample. */
+struct cs_etm_extent cs_etm_sampler__unsampled(const struct cs_etm_sampler *sampler,
+					       const struct cs_etm_place *place, u64 addr);
 
 #endif /* __PERF_CS_ETM_SAMPLER_H */

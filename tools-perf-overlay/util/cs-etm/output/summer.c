@@ -85,7 +85,7 @@ static void summer__begin(struct cs_etm_consumer *consumer)
 void cs_etm_summer__init(struct cs_etm_summer *summer, struct cs_etm_flow *flow,
 			 struct cs_etm_sums *sums, u64 period)
 {
-	flow->sampled = 0;
+	flow->samples_branches = false;
 	*summer = (struct cs_etm_summer){
 		.consumer = {
 			.begin = summer__begin,

@@ -101,7 +101,7 @@ bool cs_etm_elf__is_entry(const struct cs_etm_elf *file, u64 offset)
 	return file__layout(file, offset, &layout) && layout.code == layout.entry;
 }
 
-bool cs_etm_elf__function(const struct cs_etm_elf *file, u64 offset, u64 *start)
+bool cs_etm_elf__function(const struct cs_etm_elf *file, u64 offset, u64 *start, u64 *end)
 {
 	s64 distance, function = 0, fde_offset = 0;
 	struct eh_frame_hdr header;
@@ -138,6 +138,7 @@ bool cs_etm_elf__function(const struct cs_etm_elf *file, u64 offset, u64 *start)
 
 	/* If the FDE gives the same start, then it has the encoding that this assumes. */
 	*start = offset - (distance - function);
+	*end = *start + le32toh(fde.pc_range);
 	return fde_offset + (s64)offsetof(struct fde, pc_begin) + (s32)le32toh(fde.pc_begin) ==
 	       function && distance - function < le32toh(fde.pc_range);
 }

@@ -16,7 +16,7 @@ struct cs_etm_elf {
 /* Whether a program starts with the code at @offset. */
 bool cs_etm_elf__is_entry(const struct cs_etm_elf *file, u64 offset);
 
-/* Set @start to that of the function that has @offset. False if the unwind table has none. */
-bool cs_etm_elf__function(const struct cs_etm_elf *file, u64 offset, u64 *start);
+/* The @start and @end of the function that has @offset. False if the unwind table has none. */
+bool cs_etm_elf__function(const struct cs_etm_elf *file, u64 offset, u64 *start, u64 *end);
 
 #endif /* __PERF_CS_ETM_ELF_H */

@@ -12,13 +12,18 @@
 
 #define NR_ANSWERS	16384
 
-/* The function at @offset in an image starts @into bytes before that, if it is @known. */
+/*
+ * The function at @offset in an image starts @into bytes before that, if it is @known.
+ * Its hot or cold part starts @before bytes before that, and has @size bytes.
+ */
 struct answer {
 	u64 offset;
 	u32 image_id;
 	s32 into : 29;
 	u32 known : 1;
 	u32 role : 2;
+	u32 before;
+	u32 size;
 };
 
 struct cs_etm_functions {
@@ -65,15 +70,23 @@ static void answer__find(struct answer *answer, struct cs_etm_images *images)
 {
 	const struct cs_etm_source *source = cs_etm_images__source(images, answer->image_id);
 	const struct cs_etm_elf file = { images->pages, map__dso(source->map), source->machine };
-	u64 start, offset = source->file_offset + answer->offset;
+	u64 start, part, end, offset = source->file_offset + answer->offset;
 	const struct symbol *symbol = map__find_symbol(source->map, offset);
 	bool is_user = !dso__kernel(file.dso);
 
 	if (symbol) {
 		start = symbol__hot_part(symbol, source->map)->start;
+		part = symbol->start;
+		end = symbol->end;
 		answer->role = symbol__role(symbol);
-	} else if (!is_user || !cs_etm_elf__function(&file, offset, &start)) {
+	} else if (is_user && cs_etm_elf__function(&file, offset, &start, &end)) {
+		part = start;
+	} else {
 		return;
+	}
+	if (end - part <= UINT32_MAX) {
+		answer->before = offset - part;
+		answer->size = end - part;
 	}
 	if (is_user && start == offset && cs_etm_elf__is_entry(&file, offset))
 		answer->role = CS_ETM_ROLE_ENTRY;
@@ -114,4 +127,13 @@ struct cs_etm_function cs_etm_functions__find(struct cs_etm_functions *functions
 		.start = answer->known ? addr - answer->into : 0,
 		.role = answer->role,
 	};
+}
+
+struct cs_etm_extent cs_etm_functions__extent(struct cs_etm_functions *functions,
+					      struct cs_etm_memory *memory,
+					      const struct cs_etm_place *place, u64 addr)
+{
+	const struct answer *answer = functions__answer(functions, memory, place, addr);
+
+	return (struct cs_etm_extent){ addr - answer->before, answer->size };
 }

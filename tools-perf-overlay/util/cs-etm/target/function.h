@@ -25,6 +25,16 @@ struct cs_etm_function {
 	enum cs_etm_role role;
 };
 
+struct cs_etm_extent {
+	u64 start;
+	u64 size;
+};
+
+static inline bool cs_etm_extent__has_both(struct cs_etm_extent extent, u64 a, u64 b)
+{
+	return (a - extent.start < extent.size) & (b - extent.start < extent.size);
+}
+
 /* A cache of the answers, which all trace units can share. Free it with free(). */
 struct cs_etm_functions;
 
@@ -32,6 +42,11 @@ struct cs_etm_functions *cs_etm_functions__new(void);
 
 /* This goes by the symbols, and in a stripped file by the unwind table. */
 struct cs_etm_function cs_etm_functions__find(struct cs_etm_functions *functions,
+					      struct cs_etm_memory *memory,
+					      const struct cs_etm_place *place, u64 addr);
+
+/* The function's hot or cold part, whichever has @addr. It is empty if that is not known. */
+struct cs_etm_extent cs_etm_functions__extent(struct cs_etm_functions *functions,
 					      struct cs_etm_memory *memory,
 					      const struct cs_etm_place *place, u64 addr);
 
