@@ -4,6 +4,9 @@
 
 #include <linux/types.h>
 
+struct machine;
+struct perf_sample;
+
 /**
  * struct sample_calls - the calls that a thread is in after a branch, as its decoder sees them
  * @id: tells this sample from all others, and is never zero
@@ -12,6 +15,7 @@
  * @depth: how many calls there are
  * @kept: how many of them, from the outermost, it has been in since @follows.
  *        Any others of that time have ended, by a return or by being unwound.
+ * @maps: stays the same for as long as perf's maps do. Zero says nothing.
  * @caller: gives an address in the function that made call @index, the outermost being 0
  * @stack: the decoder's own, for @caller
  */
@@ -20,8 +24,21 @@ struct sample_calls {
 	u64 follows;
 	u32 depth;
 	u32 kept;
+	u64 maps;
 	u64 (*caller)(const struct sample_calls *calls, u32 index);
 	const void *stack;
+};
+
+/**
+ * struct branch_sink - lets a decoder hand its branch samples straight to a tool
+ * @add: takes a sample of the host, in place of the tool's callback. It has no
+ *       record, and only its event, thread, CPU, time, addresses, flags and calls.
+ *
+ * Such samples are in order with those of their own thread, and with the records
+ * that change threads and maps, but with nothing else.
+ */
+struct branch_sink {
+	int (*add)(struct branch_sink *sink, struct perf_sample *sample, struct machine *machine);
 };
 
 #endif /* __PERF_SAMPLE_CALLS_H */

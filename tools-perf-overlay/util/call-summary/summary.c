@@ -40,14 +40,15 @@ struct caller {
 	u32 flags;
 };
 
-#define LOOKUP_BITS	12
+#define LOOKUP_BITS	14
 #define NR_LOOKUPS	BIT(LOOKUP_BITS)
 
-/* What @caller found at @addr, which holds for as long as @map is there. */
+/* What @caller found at @addr, which holds for as long as @map is there, as at @maps. */
 struct lookup {
 	const struct caller *caller;
 	u64 addr;
 	struct map *map;
+	u64 maps;
 	bool kernel;
 	struct call_code code;
 };
@@ -76,6 +77,7 @@ struct step {
 	struct caller *caller;
 	struct perf_sample *sample;
 	struct machine *machine;
+	u64 maps;
 };
 
 struct call_summary *call_summary__new(void)
@@ -177,14 +179,13 @@ static bool lookup__holds(const struct lookup *lookup, const struct caller *call
 	return same;
 }
 
-/* The function at @addr, or NULL if memory is short. It lasts until the next call. */
-static const struct call_code *step__find_code(const struct step *step, u64 addr)
+static const struct call_code *step__look_up(const struct step *step, struct lookup *lookup,
+					     u64 addr)
 {
-	size_t slot = hash_bits(addr ^ step->sample->tid, LOOKUP_BITS);
-	struct lookup *lookup = &step->summary->lookups[slot];
 	struct call_code *code = &lookup->code;
 	struct addr_location al;
 
+	lookup->maps = step->maps;
 	if (lookup__holds(lookup, step->caller, addr))
 		return code;
 
@@ -195,6 +196,7 @@ static const struct call_code *step__find_code(const struct step *step, u64 addr
 		.caller = step->caller,
 		.addr = addr,
 		.map = map__get(al.map),
+		.maps = step->maps,
 		.kernel = al.cpumode != PERF_RECORD_MISC_USER,
 	};
 	if (al.sym) {
@@ -208,6 +210,18 @@ static const struct call_code *step__find_code(const struct step *step, u64 addr
 		      step__new_usage(step, &al, addr);
 	addr_location__exit(&al);
 	return code->usage ? code : NULL;
+}
+
+/* The function at @addr, or NULL if memory is short. It lasts until the next call. */
+static inline const struct call_code *step__find_code(const struct step *step, u64 addr)
+{
+	size_t slot = hash_bits(addr ^ step->sample->tid, LOOKUP_BITS);
+	struct lookup *lookup = &step->summary->lookups[slot];
+
+	if (lookup->caller == step->caller && lookup->addr == addr && step->maps &&
+	    lookup->maps == step->maps)
+		return &lookup->code;
+	return step__look_up(step, lookup, addr);
 }
 
 static bool call_stack__runs(const struct call_stack *stack, u64 addr, u32 depth)
@@ -326,7 +340,7 @@ int call_summary__add(struct call_summary *summary, struct perf_sample *sample,
 {
 	struct perf_event_attr *attr = &sample->evsel->core.attr;
 	bool timed = attr->sample_type & PERF_SAMPLE_TIME && sample->time != (u64)-1;
-	struct step step = { summary, NULL, sample, machine };
+	struct step step = { summary, NULL, sample, machine, 0 };
 	u64 time = timed ? sample->time : 0;
 	struct sample_calls calls;
 	struct caller *caller;
@@ -345,6 +359,7 @@ int call_summary__add(struct call_summary *summary, struct perf_sample *sample,
 
 	step.caller = caller;
 	calls = sample->calls ? *sample->calls : caller__guess_calls(caller, sample);
+	step.maps = calls.maps;
 	if (calls.follows && calls.follows == caller->sample) {
 		err = step__follow(&step, &calls, time);
 	} else {

@@ -89,19 +89,6 @@ int cs_etm_counting__start(struct cs_etm_counting *counting, struct cs_etm_sampl
 	       counting__start_summers(counting) : 0;
 }
 
-/* A unit that makes no samples falls behind. Count all that it ran before @time. */
-static int counting__catch_up(struct cs_etm_counting *counting, u64 time)
-{
-	const struct cs_etm_sampling *sampling = counting->sampling;
-	int err = 0;
-
-	if (!time || sampling->shared->clock.mode != CS_ETM_CLOCK_SIDEBAND)
-		return 0;
-	for (int i = 0; !err && i < sampling->shared->topology->nr_units; i++)
-		err = cs_etm_stream__catch_up(&sampling->supply->streams[i], time - 1);
-	return err;
-}
-
 int cs_etm_counting__before(struct cs_etm_counting *counting, const union perf_event *event,
 			    u64 time)
 {
@@ -132,11 +119,14 @@ int cs_etm_counting__before(struct cs_etm_counting *counting, const union perf_e
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		return symbol_conf.enable_latency ? counting__catch_up(counting, time) : 0;
+		if (symbol_conf.enable_latency)
+			return cs_etm_sampling__catch_up(counting->sampling, time);
+		return 0;
 	default:
 		return 0;
 	}
-	return counting__catch_up(counting, time) ?: cs_etm_sums__flush(&counting->sums, pid, tid);
+	return cs_etm_sampling__catch_up(counting->sampling, time) ?:
+	       cs_etm_sums__flush(&counting->sums, pid, tid);
 }
 
 static int counting__export(struct cs_etm_counting *counting, u64 bytes)

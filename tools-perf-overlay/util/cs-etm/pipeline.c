@@ -57,7 +57,8 @@ static int pipeline__release(struct cs_etm_merge *merge)
 	const union perf_event *event = shared->sideband.next;
 	int err;
 
-	err = cs_etm_counting__before(&pipeline->counting, event, shared->sideband.next_time);
+	err = cs_etm_sampling__before(&pipeline->sampling, event, shared->sideband.next_time) ?:
+	      cs_etm_counting__before(&pipeline->counting, event, shared->sideband.next_time);
 	if (err)
 		return err;
 

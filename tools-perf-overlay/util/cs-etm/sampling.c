@@ -83,9 +83,32 @@ void cs_etm_sampling__exit(struct cs_etm_sampling *sampling)
 	cs_etm_stacks__exit(&sampling->stacks);
 }
 
+int cs_etm_sampling__catch_up(const struct cs_etm_sampling *sampling, u64 time)
+{
+	int err = 0;
+
+	if (!time || sampling->shared->clock.mode != CS_ETM_CLOCK_SIDEBAND)
+		return 0;
+	for (int i = 0; !err && i < sampling->shared->topology->nr_units; i++)
+		err = cs_etm_stream__catch_up(&sampling->supply->streams[i], time - 1);
+	return err;
+}
+
+int cs_etm_sampling__before(const struct cs_etm_sampling *sampling, const union perf_event *event,
+			    u64 time)
+{
+	u32 type = event->header.type;
+
+	/* These are the common records, and they change no thread or map. */
+	if (!sampling->synth.direct || type == PERF_RECORD_SAMPLE || type == PERF_RECORD_AUX ||
+	    type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE)
+		return 0;
+	return cs_etm_sampling__catch_up(sampling, time);
+}
+
 /* Find the task of @tid, with its stacks brought up to now. It is NULL if that cannot be done. */
-static int sampling__catch_up(struct cs_etm_sampling *sampling, pid_t tid, int cpu,
-			      struct cs_etm_task **task)
+static int sampling__find_task(struct cs_etm_sampling *sampling, pid_t tid, int cpu,
+			       struct cs_etm_task **task)
 {
 	const struct cs_etm_shared *shared = sampling->shared;
 	struct cs_etm_unit_stacks *unit;
@@ -107,7 +130,7 @@ static int sampling__add_stacks(struct cs_etm_sampling *sampling, struct perf_sa
 	struct branch_stack *branches = NULL;
 	struct ip_callchain *chain = NULL;
 	struct cs_etm_task *task;
-	int err = sampling__catch_up(sampling, sample->tid, sample->cpu, &task);
+	int err = sampling__find_task(sampling, sample->tid, sample->cpu, &task);
 
 	if (opts->add_callchain && !sample->callchain) {
 		chain = sampling->synth.callchain;
@@ -172,7 +195,7 @@ static int sampling__fork(struct cs_etm_sampling *sampling, const struct perf_re
 	/* A new thread has a stack of its own, but a new process has a copy of its parent's. */
 	if (fork->pid != fork->tid || (pid_t)fork->tid <= 0 || !sampling->stacks.functions)
 		return 0;
-	err = sampling__catch_up(sampling, fork->ptid, -1, &parent);
+	err = sampling__find_task(sampling, fork->ptid, -1, &parent);
 	if (err || !parent || parent == child)
 		return err;
 
@@ -185,13 +208,14 @@ int cs_etm_sampling__delivered(struct cs_etm_sampling *sampling, const union per
 	struct cs_etm_task *task;
 	int err;
 
+	sampling->synth.nr_records++;
 	if (event->header.type == PERF_RECORD_FORK)
 		return sampling__fork(sampling, &event->fork);
 	if (event->header.type != PERF_RECORD_COMM ||
 	    !(event->header.misc & PERF_RECORD_MISC_COMM_EXEC))
 		return 0;
 
-	err = sampling__catch_up(sampling, event->comm.tid, -1, &task);
+	err = sampling__find_task(sampling, event->comm.tid, -1, &task);
 	task = cs_etm_tasks__find(&sampling->shared->tasks, event->comm.tid, -1);
 	if (task)
 		cs_etm_stacks__gap(&sampling->stacks, task, -1, CS_ETM_GAP_EXEC);

@@ -31,6 +31,13 @@ int cs_etm_sampling__init(struct cs_etm_sampling *sampling, struct cs_etm_shared
 /* The clock is settled, and decoding is about to begin. */
 int cs_etm_sampling__start(struct cs_etm_sampling *sampling);
 
+/* A unit whose consumer is not due falls behind. Play all that ran before @time. */
+int cs_etm_sampling__catch_up(const struct cs_etm_sampling *sampling, u64 time);
+
+/* @event, whose time is @time, is the next to be released. */
+int cs_etm_sampling__before(const struct cs_etm_sampling *sampling, const union perf_event *event,
+			    u64 time);
+
 /*
  * The session is about to deliver @event, which @starts_thread on the CPU of @unit or not.
  * If it is another event's sample, this adds the stacks of --itrace=L and G.

@@ -364,8 +364,8 @@ static noinline enum lack loop__run(struct loop *loop)
 static noinline enum lack loop__count(struct loop *loop)
 {
 	const struct cs_etm_walker *walker = loop->walker;
-	uintptr_t to_counts = (uintptr_t)cs_etm_edges__links(walker->edges, 0) -
-			      (uintptr_t)walker->blocks;
+	const u64 *counts = cs_etm_edges__links(walker->edges, 0);
+	uintptr_t to_counts = (uintptr_t)counts - (uintptr_t)walker->blocks;
 
 	if (loop->returns)
 		return loop__run_as(loop, (struct mode){ true, true, to_counts });

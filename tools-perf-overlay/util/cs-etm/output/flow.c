@@ -368,7 +368,7 @@ static u64 flow__due(const struct cs_etm_consumer *consumer, const struct cs_etm
 	const struct cs_etm_flow *flow = consumer__flow(consumer);
 	u64 due = cs_etm_sampler__due(&flow->sampler, ranges->dates, ranges->done);
 
-	if (!flow->samples_branches)
+	if (!flow->samples_branches || flow->sampler.synth->direct)
 		return due;
 	return min_t(u64, due, ranges->batch->ranges[ranges->first].insns);
 }

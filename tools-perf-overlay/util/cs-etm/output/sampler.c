@@ -8,6 +8,7 @@
 #include "util/auxtrace.h"
 #include "util/branch.h"
 #include "util/event.h"
+#include "util/machine.h"
 #include "util/sample-calls.h"
 #include "util/sample.h"
 #include "util/thread.h"
@@ -64,13 +65,11 @@ static void sampler__fill_ipc(struct cs_etm_sampler *sampler, enum cs_etm_synth_
 	*reported = sampler->counted;
 }
 
-static void sampler__fill(struct cs_etm_sampler *sampler, enum cs_etm_synth_kind kind,
-			  const struct cs_etm_event *event, struct perf_sample *sample)
+static inline void sampler__locate(const struct cs_etm_sampler *sampler,
+				   const struct cs_etm_event *event, struct perf_sample *sample)
 {
 	struct thread *thread = event->place.task->thread;
-	u32 opcode;
 
-	perf_sample__init(sample, /*all=*/true);
 	sample->ip = event->ip;
 	sample->pid = thread__pid(thread);
 	sample->tid = thread__tid(thread);
@@ -80,6 +79,15 @@ static void sampler__fill(struct cs_etm_sampler *sampler, enum cs_etm_synth_kind
 	sample->period = 1;
 	sample->flags = event->flags;
 	sample->cpumode = cs_etm_place__cpumode(&event->place, event->ip ?: event->target);
+}
+
+static void sampler__fill(struct cs_etm_sampler *sampler, enum cs_etm_synth_kind kind,
+			  const struct cs_etm_event *event, struct perf_sample *sample)
+{
+	u32 opcode;
+
+	perf_sample__init(sample, /*all=*/true);
+	sampler__locate(sampler, event, sample);
 	sampler__fill_ipc(sampler, kind, sample);
 
 	/* A tool that only follows calls has no use for the instruction. */
@@ -180,6 +188,19 @@ struct cs_etm_extent cs_etm_sampler__unsampled(const struct cs_etm_sampler *samp
 	return cs_etm_functions__extent(functions, sampler->stacks->memory, place, addr);
 }
 
+static int sampler__hand_over(struct cs_etm_sampler *sampler, const struct cs_etm_event *event)
+{
+	struct cs_etm_synth *synth = sampler->synth;
+	struct branch_sink *sink = synth->opts->branch_sink;
+	struct sample_calls calls;
+
+	sampler__locate(sampler, event, synth->direct);
+	cs_etm_unit_stacks__describe(sampler->stacks, ++synth->nr_samples, &calls);
+	calls.maps = synth->nr_records + 1;
+	synth->direct->calls = &calls;
+	return sink->add(sink, synth->direct, event->place.task->machine);
+}
+
 int cs_etm_sampler__branch(struct cs_etm_sampler *sampler, const struct cs_etm_event *event)
 {
 	struct cs_etm_synth *synth = sampler->synth;
@@ -193,6 +214,8 @@ int cs_etm_sampler__branch(struct cs_etm_sampler *sampler, const struct cs_etm_e
 	    cs_etm_extent__has_both(cs_etm_sampler__unsampled(sampler, &event->place, event->ip),
 				    event->ip, event->target))
 		return 0;
+	if (synth->direct && machine__is_host(event->place.task->machine))
+		return sampler__hand_over(sampler, event);
 
 	sampler__fill(sampler, CS_ETM_SYNTH_BRANCHES, event, &sample);
 	if (synth->opts->thread_stack) {

@@ -151,6 +151,23 @@ static int synth__add_events(struct cs_etm_synth *synth, struct evsel *traced)
 	return err;
 }
 
+static int synth__add_sink(struct cs_etm_synth *synth)
+{
+	u64 id = synth->events[CS_ETM_SYNTH_BRANCHES].id;
+	struct evsel *evsel = id ? evlist__id2evsel_strict(synth->session->evlist, id) : NULL;
+
+	/* Which samples --itrace=s skips depends on their order. */
+	if (!evsel || !synth->opts->branch_sink || synth->opts->initial_skip)
+		return 0;
+
+	synth->direct = malloc(sizeof(*synth->direct));
+	if (!synth->direct)
+		return -ENOMEM;
+	perf_sample__init(synth->direct, /*all=*/true);
+	synth->direct->evsel = evsel;
+	return 0;
+}
+
 int cs_etm_synth__init(struct cs_etm_synth *synth, struct perf_session *session,
 		       const struct itrace_synth_opts *opts, const struct cs_etm_clock *clock,
 		       struct evsel *traced)
@@ -175,12 +192,13 @@ int cs_etm_synth__init(struct cs_etm_synth *synth, struct perf_session *session,
 		synth->branch_filter = PERF_IP_FLAG_TRACE_BEGIN | PERF_IP_FLAG_TRACE_END |
 				       (opts->calls ? PERF_IP_FLAG_CALL : 0) |
 				       (opts->returns ? PERF_IP_FLAG_RETURN : 0);
-	return traced ? synth__add_events(synth, traced) : 0;
+	return traced ? synth__add_events(synth, traced) ?: synth__add_sink(synth) : 0;
 }
 
 void cs_etm_synth__exit(struct cs_etm_synth *synth)
 {
 	cs_etm_hash__delete(&synth->periods, free);
+	zfree(&synth->direct);
 	zfree(&synth->buffer);
 	zfree(&synth->branch_stack);
 	zfree(&synth->callchain);

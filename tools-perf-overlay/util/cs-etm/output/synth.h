@@ -40,6 +40,8 @@ struct cs_etm_synth_event {
  * @branch_filter: a branch needs one of these flags to be sampled
  * @periods: the struct cs_etm_period of each task that has its own
  * @nr_samples: made so far, counting those that --itrace=s skips
+ * @nr_records: how many other records perf has been given
+ * @direct: the sample that goes to the tool's sink for each branch, or NULL if it has none
  * @buffer: room to build a sample's record
  * @branch_stack: room for its branch stack
  * @callchain: room for its call chain
@@ -54,6 +56,8 @@ struct cs_etm_synth {
 	u32 branch_filter;
 	struct hashmap *periods;
 	u64 nr_samples;
+	u64 nr_records;
+	struct perf_sample *direct;
 	union perf_event *buffer;
 	struct branch_stack *branch_stack;
 	struct ip_callchain *callchain;
