@@ -77,6 +77,8 @@ other_build()
 
 	# DEBUG=1 is the way to -O0. gcc can then be told to leave out -g again.
 	PERF_ARGS+=(DEBUG=1 WERROR=1)
+	# The tests start perf thousands of times, and this library is the slowest to load.
+	[[ $name == arm* ]] || PERF_ARGS+=(LIBCAPSTONE_DLOPEN=1)
 	[[ $name == *clang ]] || PERF_CFLAGS+=(-gtoggle)
 
 	mapfile -t targets < <(perf_programs "$SRC")

@@ -2,7 +2,11 @@
 # shellcheck shell=bash
 # Run the series' suites through `perf test`. Needs a scratch directory.
 
-# perf_test_cases PERF LOG: print "ok NAME", "not ok NAME" or "skip NAME: why"
+# The names of shell tests have a colon after their first word.
+UNIT_SUITES='cs-etm |AUX snapshot|time utils'
+ALL_SUITES="$UNIT_SUITES|cs-etm:|reader:"
+
+# perf_test_cases PERF LOG [SUITES]: print "ok NAME", "not ok NAME" or "skip NAME: why"
 # for each case. PERF lies in an object directory, or links into one.
 perf_test_cases()
 (
@@ -23,7 +27,7 @@ perf_test_cases()
 		echo "not ok perf test list"
 		exit
 	fi
-	mapfile -t suites < <(sed -nE 's/^ *([0-9]+): (cs-etm|AUX snapshot|reader:|time utils).*/\1/p' "$2")
+	mapfile -t suites < <(sed -nE "s/^ *([0-9]+): (${3:-$ALL_SUITES}).*/\1/p" "$2")
 	[ ${#suites[@]} -gt 0 ] || exit 0
 
 	timeout --foreground -k 10 "${TEST_TIMEOUT:-1800}" \
