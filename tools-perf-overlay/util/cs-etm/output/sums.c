@@ -107,17 +107,41 @@ static int sum__deliver_one(const struct sum *sum, struct cs_etm_synth *synth,
 	return cs_etm_synth__deliver(synth, slot->shape, &sample);
 }
 
-static int sum__deliver(const struct sum *sum, struct cs_etm_synth *synth)
+static int count__compare(const void *left, const void *right)
+{
+	const struct cs_etm_count *a = left, *b = right;
+
+	if (a->shape != b->shape)
+		return a->shape < b->shape ? -1 : 1;
+	if (a->from != b->from)
+		return a->from < b->from ? -1 : 1;
+	return a->to < b->to ? -1 : a->to > b->to;
+}
+
+/* Move the counts to the front of @samples, in order. It is then no longer a table. */
+static void samples__sort(struct cs_etm_tally *samples)
 {
 	const struct cs_etm_count *slot = NULL;
+	size_t nr = 0;
+
+	while ((slot = cs_etm_tally__next(samples, slot)))
+		samples->slots[nr++] = *slot;
+	qsort(samples->slots, nr, sizeof(*samples->slots), count__compare);
+}
+
+static int sum__deliver(const struct sum *sum, struct cs_etm_synth *synth)
+{
 	struct machine *machine = sum->place.task->machine;
 	int parallelism = machine->parallelism;
 	struct cs_etm_tally samples;
 	int err = cs_etm_tally__init(&samples) ?: sum__expand(sum, synth, &samples);
 
+	/* perf's trees of symbols and entries stay in the CPU's cache for neighbouring samples. */
+	if (!err)
+		samples__sort(&samples);
 	machine->parallelism = sum->parallelism;
-	while ((slot = cs_etm_tally__next(&samples, slot)))
-		err = err ?: sum__deliver_one(sum, synth, slot);
+	for (size_t i = 0; !err && i < samples.nr; i++)
+		err = sum__deliver_one(sum, synth, &samples.slots[i]);
 	machine->parallelism = parallelism;
 	cs_etm_tally__exit(&samples);
 	return err;
