@@ -14,14 +14,18 @@
 
 #include "tests.h"
 #include "util/debug.h"
+#include "util/dso.h"
 #include "util/event.h"
 #include "util/evlist.h"
+#include "util/map.h"
 #include "util/mmap.h"
 #include "util/snapshot/calls.h"
+#include "util/snapshot/exits.h"
 #include "util/snapshot/fate.h"
 #include "util/snapshot/name.h"
 #include "util/snapshot/options.h"
 #include "util/snapshot/peek.h"
+#include "util/symbol.h"
 
 static int test__times(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
@@ -252,10 +256,61 @@ static int test__peek(struct test_suite *test __maybe_unused, int subtest __mayb
 	return ret;
 }
 
+#ifdef __x86_64__
+/* The comments give the offsets of the exits. Nothing calls this. */
+asm(".pushsection .text\n"
+    ".type exits_head, @function\n"
+    "exits_head:\n"
+    "	movl $0xc3c3c3c3, %eax\n"
+    "	jz 1f\n"
+    "	ret\n"				/* 7 */
+    "1:	js exits_tail\n"
+    "	jmp *%rax\n"			/* 10 */
+    ".size exits_head, . - exits_head\n"
+    ".type exits_tail, @function\n"
+    "exits_tail:\n"
+    "	jz exits_head\n"
+    "	ret\n"				/* 14 */
+    ".size exits_tail, . - exits_tail\n"
+    ".popsection");
+#define HAS_X86_EXITS	true
+#else
+#define HAS_X86_EXITS	false
+#endif
+
+static int test__exits(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	struct snapshot_exits exits = {};
+	struct symbol *sym = NULL;
+	u64 start = 0, found = 0;
+	struct map *map;
+	int err;
+
+	map = HAS_X86_EXITS ? dso__new_map("/proc/self/exe") : NULL;
+	if (map)
+		sym = map__find_symbol_by_name(map, "exits_head");
+	if (sym)
+		start = sym->start;
+	map__put(map);
+	if (!sym)
+		return TEST_SKIP;
+
+	err = snapshot_exits__find(&exits, "/proc/self/exe", start);
+	for (size_t i = 0; i < exits.nr; i++)
+		found |= 1ULL << min_t(u64, exits.offsets[i] - start, 63);
+	free(exits.offsets);
+
+	TEST_ASSERT_EQUAL("error", err, 0);
+	TEST_ASSERT_VAL("offsets", found == (1 << 7 | 1 << 10 | 1 << 14));
+	TEST_ASSERT_VAL("a jump through a register", exits.leaves_early);
+	return TEST_OK;
+}
+
 static struct test_case tests__snapshot_triggers[] = {
 	TEST_CASE("Times of --snapshot-slower", times),
 	TEST_CASE("Names of functions", names),
 	TEST_CASE("Returns are matched with entries", calls),
+	TEST_CASE_REASON("Exits of an x86 function", exits, "needs an x86-64 perf with symbols"),
 	TEST_CASE("Overwritten triggers", fates),
 	TEST_CASE("Peeking at a ring buffer", peek),
 	{ .name = NULL, }

@@ -115,9 +115,17 @@ static u64 call_span__length(const struct call_span *span)
 	return span->end - span->start;
 }
 
+/* Threads come in no fixed order, so of two that are as long, the earlier one counts. */
+static bool call_span__beats(const struct call_span *span, const struct call_span *other)
+{
+	if (call_span__length(span) != call_span__length(other))
+		return call_span__length(span) > call_span__length(other);
+	return span->start != other->start ? span->start < other->start : span->tid < other->tid;
+}
+
 void call_row__add(struct call_row *row, const struct call_span *span)
 {
-	if (!(row->calls + row->cut) || call_span__length(span) > call_span__length(&row->longest))
+	if (!(row->calls + row->cut) || call_span__beats(span, &row->longest))
 		row->longest = *span;
 	if (span->cut)
 		row->cut++;

@@ -45,6 +45,13 @@ sound_times()
 	END { exit failed || !self }' executed.instructions summary
 }
 
+# With --switch-off, the summary is made from whole samples, in order of time.
+same_from_samples()
+{
+	perf script --call-summary --switch-off "$(perf evlist | head -n 1)" > wanted 2> warnings &&
+		same wanted perf script --call-summary 2> warnings
+}
+
 sim_options=no-rough sim_each_random same_calls <<'END'
 irq=100
 cpus=0-3 processes=2 threads=3 slice=100 irq=100 records=20
@@ -56,5 +63,9 @@ cpus=0-1 threads=2 slice=300 irq=200
 cpus=0-1 processes=2 slice=300 irq=200 trace=all system-wide
 threads=2 slice=300 snapshots=6 sync-period=64
 damage=500 slice=100
+END
+
+sim_options=rough sim_each_random same_from_samples <<'END'
+cpus=0-2 processes=3 threads=2 slice=300 irq=200 trace=all system-wide plugins
 END
 sim_exit

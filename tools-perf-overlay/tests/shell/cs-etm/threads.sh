@@ -91,6 +91,10 @@ for time in timestamps=off timestamp-period=20us; do
 done
 
 sim_options+=" no-rough profile"
-PERF_CS_ETM_SEEDS=1 sim_each_random counts_are_exact <<< "irq=3000 plugins"
+# In the second, only the time says which process is running.
+PERF_CS_ETM_SEEDS=1 sim_each_random counts_are_exact <<'END'
+irq=3000 plugins
+system-wide processes=3 slice=20000 context-id=off
+END
 PERF_CS_ETM_SEEDS=1 sim_each_random obeys_settings <<< "timestamps=off"
 sim_exit
