@@ -257,22 +257,24 @@ static int test__peek(struct test_suite *test __maybe_unused, int subtest __mayb
 }
 
 #ifdef __x86_64__
-/* The comments give the offsets of the exits. Nothing calls this. */
-asm(".pushsection .text\n"
-    ".type exits_head, @function\n"
-    "exits_head:\n"
-    "	movl $0xc3c3c3c3, %eax\n"
-    "	jz 1f\n"
-    "	ret\n"				/* 7 */
-    "1:	js exits_tail\n"
-    "	jmp *%rax\n"			/* 10 */
-    ".size exits_head, . - exits_head\n"
-    ".type exits_tail, @function\n"
-    "exits_tail:\n"
-    "	jz exits_head\n"
-    "	ret\n"				/* 14 */
-    ".size exits_tail, . - exits_tail\n"
-    ".popsection");
+/* The exits are 7, 10 and 14 bytes in. Nothing calls this. */
+#define EXITS_CODE \
+	".pushsection .text\n" \
+	".type exits_head, @function\n" \
+	"exits_head:\n" \
+	"	movl $0xc3c3c3c3, %eax\n" \
+	"	jz 1f\n" \
+	"	ret\n" \
+	"1:	js exits_tail\n" \
+	"	jmp *%rax\n" \
+	".size exits_head, . - exits_head\n" \
+	".type exits_tail, @function\n" \
+	"exits_tail:\n" \
+	"	jz exits_head\n" \
+	"	ret\n" \
+	".size exits_tail, . - exits_tail\n" \
+	".popsection"
+asm(EXITS_CODE);
 #define HAS_X86_EXITS	true
 #else
 #define HAS_X86_EXITS	false

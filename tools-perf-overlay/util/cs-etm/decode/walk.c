@@ -206,18 +206,18 @@ static __always_inline struct cs_etm_range *block__write(const struct cs_etm_blo
 }
 
 /* The current block has run. Use up its atom, and go on to @next. */
-static __always_inline void loop__pass(struct loop *loop, struct state *at, struct mode mode,
+static __always_inline void loop__pass(struct loop *loop, struct state *at, struct mode how,
 				       unsigned long taken, struct cs_etm_block *next)
 {
 	struct cs_etm_block *block = at->block;
 
-	if (mode.counts) {
+	if (how.counts) {
 		at->link = &block->next[taken];
 	} else {
 		at->insns += block->insns;
 		at->out = block__write(block, taken, at->base, at->insns, at->out);
 	}
-	if (mode.returns && block->end[0].branch == CS_ETM_BRANCH_CALL)
+	if (how.returns && block->end[0].branch == CS_ETM_BRANCH_CALL)
 		cs_etm_return_stack__push(loop->returns,
 					  at->base + block->offset + cs_etm_block__size(block));
 	at->block = next;
@@ -225,22 +225,22 @@ static __always_inline void loop__pass(struct loop *loop, struct state *at, stru
 }
 
 /* Follow an atom along a link. */
-static __always_inline enum lack loop__link(struct loop *loop, struct state *at, struct mode mode)
+static __always_inline enum lack loop__link(struct loop *loop, struct state *at, struct mode how)
 {
 	unsigned long taken = at->atoms & 1;
 	struct cs_etm_block *next = at->block->next[taken];
 
 	if (unlikely(!next))
 		return LACK_LINK;
-	if (mode.counts)
-		((u64 *)((uintptr_t)at->block + mode.to_counts))[taken]++;
-	loop__pass(loop, at, mode, taken, next);
+	if (how.counts)
+		((u64 *)((uintptr_t)at->block + how.to_counts))[taken]++;
+	loop__pass(loop, at, how, taken, next);
 	return LACK_NOTHING;
 }
 
 /* Follow an indirect branch that is taken to @pc. */
 static __always_inline enum lack loop__indirect(struct loop *loop, struct state *at,
-						struct mode mode, u64 pc)
+						struct mode how, u64 pc)
 {
 	const struct cs_etm_walker *walker = loop->walker;
 	const struct cs_etm_shortcut *shortcut = walker__shortcut(walker, at->base, pc);
@@ -248,7 +248,7 @@ static __always_inline enum lack loop__indirect(struct loop *loop, struct state 
 	loop->target = pc;
 	if (unlikely(!shortcut__leads_to(shortcut, loop->space, pc)))
 		return LACK_TARGET;
-	if (mode.counts) {
+	if (how.counts) {
 		u64 blocks = cs_etm_jump__blocks(at->block - walker->blocks, shortcut->index);
 		struct cs_etm_jump *jump = cs_etm_edges__slot(walker->edges, blocks);
 
@@ -259,40 +259,40 @@ static __always_inline enum lack loop__indirect(struct loop *loop, struct state 
 		loop->jump_base = at->base;
 	}
 	pc -= (u32)shortcut->offset;
-	loop__pass(loop, at, mode, /*taken=*/1, &walker->blocks[shortcut->index]);
+	loop__pass(loop, at, how, /*taken=*/1, &walker->blocks[shortcut->index]);
 	at->base = pc;
 	return LACK_NOTHING;
 }
 
 /* Follow an atom that has no address after it. */
-static __always_inline enum lack loop__atom(struct loop *loop, struct state *at, struct mode mode)
+static __always_inline enum lack loop__atom(struct loop *loop, struct state *at, struct mode how)
 {
-	enum lack lack = loop__link(loop, at, mode);
+	enum lack lack = loop__link(loop, at, how);
 
-	if (!mode.returns || likely(!lack) || !cs_etm_block__is_indirect(at->block))
+	if (!how.returns || likely(!lack) || !cs_etm_block__is_indirect(at->block))
 		return lack;
 	if (at->block->end[0].branch == CS_ETM_BRANCH_CALL || !(at->atoms & 1) ||
 	    !loop->returns->depth)
 		return LACK_SENSE;
 
-	lack = loop__indirect(loop, at, mode, cs_etm_return_stack__top(loop->returns));
+	lack = loop__indirect(loop, at, how, cs_etm_return_stack__top(loop->returns));
 	if (!lack)
 		cs_etm_return_stack__pop(loop->returns, &loop->target);
 	return lack;
 }
 
 /* Follow an atom that has @address after it. */
-static __always_inline enum lack loop__jump(struct loop *loop, struct state *at, struct mode mode,
+static __always_inline enum lack loop__jump(struct loop *loop, struct state *at, struct mode how,
 					    u64 address)
 {
 	const struct cs_etm_block *next;
 
 	if (likely(cs_etm_block__is_indirect(at->block)))
-		return likely(at->atoms & 1) ? loop__indirect(loop, at, mode, address) : LACK_SENSE;
+		return likely(at->atoms & 1) ? loop__indirect(loop, at, how, address) : LACK_SENSE;
 
 	/* With branch broadcast, direct branches have an address too. */
 	next = at->block->next[at->atoms & 1];
-	return next && at->base + next->offset != address ? LACK_SENSE : loop__link(loop, at, mode);
+	return next && at->base + next->offset != address ? LACK_SENSE : loop__link(loop, at, how);
 }
 
 /*
@@ -300,7 +300,7 @@ static __always_inline enum lack loop__jump(struct loop *loop, struct state *at,
  * on the trace alone, not on the blocks. So it can recover from them while it is
  * still following links.
  */
-static __always_inline enum lack loop__follow(struct loop *loop, struct state *at, struct mode mode)
+static __always_inline enum lack loop__follow(struct loop *loop, struct state *at, struct mode how)
 {
 	for (;;) {
 		unsigned long header;
@@ -310,26 +310,26 @@ static __always_inline enum lack loop__follow(struct loop *loop, struct state *a
 
 		/* Only the last atom of a packet can have an address after it. */
 		while (at->atoms >= CS_ETM_NO_ATOMS << 2) {
-			lack = loop__atom(loop, at, mode);
+			lack = loop__atom(loop, at, how);
 			if (unlikely(lack))
 				return lack;
 		}
 
 		/* A full batch must end at the same byte as it does on the slow path. */
-		if (unlikely((!mode.counts && at->out >= loop->full) || at->data == loop->end))
-			return loop__link(loop, at, mode);
+		if (unlikely((!how.counts && at->out >= loop->full) || at->data == loop->end))
+			return loop__link(loop, at, how);
 
 		header = *at->data;
 		if (header >= CS_ETM_HEADER_ATOMS) {
-			lack = loop__atom(loop, at, mode);
+			lack = loop__atom(loop, at, how);
 			if (unlikely(lack))
 				return lack;
 		} else {
 			size = cs_etm_parser__peek_address(loop->parser, at->data,
 							   loop->end - at->data, &address);
 			if (unlikely(!size))
-				return loop__link(loop, at, mode);
-			lack = loop__jump(loop, at, mode, address);
+				return loop__link(loop, at, how);
+			lack = loop__jump(loop, at, how, address);
 			if (unlikely(lack))
 				return lack;
 
@@ -345,10 +345,10 @@ static __always_inline enum lack loop__follow(struct loop *loop, struct state *a
 	}
 }
 
-static __always_inline enum lack loop__run_as(struct loop *loop, struct mode mode)
+static __always_inline enum lack loop__run_as(struct loop *loop, struct mode how)
 {
 	struct state at = loop->at;
-	enum lack lack = loop__follow(loop, &at, mode);
+	enum lack lack = loop__follow(loop, &at, how);
 
 	loop->at = at;
 	return lack;

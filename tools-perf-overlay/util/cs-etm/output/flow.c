@@ -259,13 +259,14 @@ static int flow__sample(struct cs_etm_flow *flow, const struct cs_etm_ranges *at
 /* Whether the branch that ends @range is for the branch stack alone. It has a successor. */
 static bool range__is_quiet(const struct cs_etm_range *range, struct cs_etm_extent unsampled)
 {
-	bool direct_jump = (range->branch == CS_ETM_BRANCH_JUMP) &
-			   !(range->flags & CS_ETM_RANGE_INDIRECT);
+	bool untaken = !(range->flags & CS_ETM_RANGE_TAKEN);
+	bool direct = !(range->flags & CS_ETM_RANGE_INDIRECT);
+	bool jump = range->branch == CS_ETM_BRANCH_JUMP;
 	bool local = cs_etm_extent__has_both(unsampled, cs_etm_range__last_ip(range),
 					     range[1].start);
 
 	/* The CPU could not predict any of these, so do not branch on them. */
-	return (!(range->flags & CS_ETM_RANGE_TAKEN)) | (direct_jump & local);
+	return untaken | (direct & jump & local);
 }
 
 static int flow__pass_quiet(struct cs_etm_flow *flow, const struct cs_etm_range *from,

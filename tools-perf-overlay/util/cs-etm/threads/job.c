@@ -130,7 +130,7 @@ static u32 run__call(struct job_run *run, const struct cs_etm_job *job, u32 offs
 	good = !call->starved && used > 0 && !run->spoilt &&
 	       cs_etm_engine__save(run->engine, &call->after);
 
-	call->used = used < 0 ? rest.size : used;
+	call->used = used < 0 ? rest.size : (u32)used;
 	call->usable = good && offset;
 	results->nr_ranges += call->batch.nr_ranges;
 	results->nr_calls++;
