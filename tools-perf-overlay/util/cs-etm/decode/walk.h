@@ -42,7 +42,8 @@ void cs_etm_walker__next(struct cs_etm_walker *walker, u64 pc, struct cs_etm_run
  * Follow the atoms of @cursor, of which there must be some, and then whatever
  * atoms, addresses and timestamps come next, until the batch is full. This stops
  * before the first atom or packet that is in any way unusual, so it never has a
- * fault to report.
+ * fault to report. A walker that counts writes two ranges at most, so it goes on
+ * however many it follows.
  */
 void cs_etm_walker__fast_path(struct cs_etm_walker *walker, struct cs_etm_cursor *cursor);
 

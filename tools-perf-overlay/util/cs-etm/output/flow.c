@@ -367,9 +367,12 @@ static int flow__run(struct cs_etm_consumer *consumer, const struct cs_etm_range
 static u64 flow__due(const struct cs_etm_consumer *consumer, const struct cs_etm_ranges *ranges)
 {
 	const struct cs_etm_flow *flow = consumer__flow(consumer);
+	const struct cs_etm_synth *synth = flow->sampler.synth;
 	u64 due = cs_etm_sampler__due(&flow->sampler, ranges->dates, ranges->done);
 
-	if (!flow->samples_branches || flow->sampler.synth->direct)
+	/* A sink needs no order, but only on this clock can a unit that falls behind catch up. */
+	if (!flow->samples_branches ||
+	    (synth->direct && synth->clock->mode == CS_ETM_CLOCK_SIDEBAND))
 		return due;
 	return min_t(u64, due, ranges->batch->ranges[ranges->first].insns);
 }

@@ -23,7 +23,7 @@
  * struct cs_etm_call - a call of cs_etm_engine__decode() with an empty batch
  * @position: where its bytes start in the stream
  * @len: how many it was given
- * @used: how many it took, or all if it failed
+ * @used: how many it took, or all if the engine gave an error
  * @usable: it went well, and the call before has the state that it found
  * @starved: memory was short, so the same call might not give the same again
  * @answers: all that it was told of the maps

@@ -346,7 +346,9 @@ static bool dater__bridge(struct cs_etm_dater *dater, const struct cs_etm_feed *
 	struct cs_etm_scanner scanner;
 	u64 time;
 
-	if (!dater->coarse || dater->steps.nr || dater->unbridged)
+	/* On any other clock there is no telling where the records fall. */
+	if (!dater->coarse || dater->stamps.clock->mode != CS_ETM_CLOCK_SIDEBAND ||
+	    dater->steps.nr || dater->unbridged)
 		return false;
 
 	sync = cs_etm_scan__find_sync(data + dater->queued, len);
