@@ -11,11 +11,13 @@
 #include "util/event.h"
 #include "util/machine.h"
 
+/* No process can have this ID, so perf does not look for the files in its mount namespace. */
+#define PID	5000000
 #define BASE	0x400000
 /* The code follows the ELF header. */
 #define CODE	(BASE + sizeof(Elf32_Ehdr))
 
-/* Map a new file for @e_machine, with one @opcode, over whatever thread 7 has at BASE. */
+/* Map a new file for @e_machine, with one @opcode, over whatever thread PID has at BASE. */
 static void map_file(struct cs_etm_history *history, char *path, u16 e_machine, u8 opcode)
 {
 	u8 bytes[sizeof(Elf32_Ehdr) + 4] = ELFMAG;
@@ -24,14 +26,14 @@ static void map_file(struct cs_etm_history *history, char *path, u16 e_machine, 
 	bytes[offsetof(Elf32_Ehdr, e_machine)] = e_machine;
 	bytes[sizeof(Elf32_Ehdr)] = opcode;
 	EXPECT_EQ(write(fd, bytes, sizeof(bytes)), sizeof(bytes));
-	EXPECT(!cs_etm_history__add(history, mmap_event(7, BASE, 0x1000, path), 0));
+	EXPECT(!cs_etm_history__add(history, mmap_event(PID, BASE, 0x1000, path), 0));
 	close(fd);
 }
 
 EXPECT_CASE(remap)
 {
 	static const u16 machines_of[] = { EM_AARCH64, EM_ARM, EM_X86_64 };
-	const struct cs_etm_context context = { .context_id = 7, .has_context_id = true };
+	const struct cs_etm_context context = { .context_id = PID, .has_context_id = true };
 	const struct cs_etm_config config = { .protocol = CS_ETM_PROTOCOL_ETE };
 	char paths[ARRAY_SIZE(machines_of)][32];
 	struct cs_etm_place place = { .el = 0 };
@@ -51,7 +53,7 @@ EXPECT_CASE(remap)
 	for (size_t i = 0; i < ARRAY_SIZE(machines_of); i++)
 		map_file(&history, strcpy(paths[i], "/tmp/cs-etm-image-XXXXXX"), machines_of[i],
 			 i + 1);
-	place.task = cs_etm_tasks__findnew(&tasks, (struct cs_etm_runner){ .tid = 7 }, 0);
+	place.task = cs_etm_tasks__findnew(&tasks, (struct cs_etm_runner){ .tid = PID }, 0);
 
 	for (u32 i = 0; i < ARRAY_SIZE(machines_of); i++) {
 		bool arm = machines_of[i] != EM_X86_64;
