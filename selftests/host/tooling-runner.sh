@@ -58,7 +58,7 @@ test_the_subtests_of_perf_test()
 	done
 	chmod +x out/source/tests/shell/*
 	# Hide the real suites, which have their own turn.
-	sed -i 's/(cs-etm|[^)]*)/cs-etm fake /' selftests/lib/perf-test.sh
+	sed -i "s/^ALL_SUITES=.*/ALL_SUITES='cs-etm fake '/" selftests/lib/perf-test.sh
 	PERF=$PWD/out/perf fails_with 'skips: no sink.*3 passed, 3 failed, 1 skipped' selftests/run perf
 }
 
