@@ -10,7 +10,7 @@ dpkg-deb -x "$BUILD"/deb/*_arm64.deb ours || exit
 read -ra depends < <(dpkg-deb -f "$BUILD"/deb/*_arm64.deb Depends | sed 's/([^)]*)//g; s/,//g')
 "$TOP/scripts/debian-fetch" bookworm arm64 ours "${depends[@]}" libexpat1 libbz2-1.0 || exit
 
-on_board --cpus 2 <<'END'
+on_board --lossless --cpus 2 <<'END'
 perf()
 {
 	ours/lib/ld-linux-aarch64.so.1 --library-path ours/lib/aarch64-linux-gnu:ours/usr/lib/aarch64-linux-gnu \

@@ -257,20 +257,23 @@ static int test__peek(struct test_suite *test __maybe_unused, int subtest __mayb
 }
 
 #ifdef __x86_64__
-/* The exits are 7, 10 and 14 bytes in. Nothing calls this. */
+/*
+ * The exits are 7, 10 and 14 bytes in. The bytes are conditional jumps, whose size an
+ * assembler may choose: over the first return, to the tail, and back. Nothing calls this.
+ */
 #define EXITS_CODE \
 	".pushsection .text\n" \
 	".type exits_head, @function\n" \
 	"exits_head:\n" \
 	"	movl $0xc3c3c3c3, %eax\n" \
-	"	jz 1f\n" \
+	"	.byte 0x74, 1\n" \
 	"	ret\n" \
-	"1:	js exits_tail\n" \
+	"	.byte 0x78, 2\n" \
 	"	jmp *%rax\n" \
 	".size exits_head, . - exits_head\n" \
 	".type exits_tail, @function\n" \
 	"exits_tail:\n" \
-	"	jz exits_head\n" \
+	"	.byte 0x74, -14\n" \
 	"	ret\n" \
 	".size exits_tail, . - exits_tail\n" \
 	".popsection"
