@@ -38,6 +38,7 @@ struct call_total {
  * @depth: how many calls there are
  * @kept: how many of them, from the outermost, it has been in since @follows.
  *        Any others of that time have ended, by a return or by being unwound.
+ * @insns: how many instructions the thread has been seen to run, or zero if they are not counted
  * @maps: stays the same for as long as perf's maps do. Zero says nothing.
  * @caller: gives an address in the function that made call @index, the outermost being 0
  * @stack: the decoder's own, for @caller
@@ -49,6 +50,7 @@ struct sample_calls {
 	u64 follows;
 	u32 depth;
 	u32 kept;
+	u64 insns;
 	u64 maps;
 	u64 (*caller)(const struct sample_calls *calls, u32 index);
 	const void *stack;
@@ -61,6 +63,8 @@ struct sample_calls {
  * @add: takes a sample of the host, in place of the tool's callback. It has no
  *       record, and only its event, thread, CPU, time, addresses, flags and calls.
  * @takes_totals: calls that begin and end between two samples may be given as totals
+ * @wants_jumps: @add sets this to get the jumps within a function in that sample's thread,
+ *               in spite of skip_local_jumps
  *
  * Such samples are in order with those of their own thread, and with the records
  * that change threads and maps, but with nothing else.
@@ -68,6 +72,7 @@ struct sample_calls {
 struct branch_sink {
 	int (*add)(struct branch_sink *sink, struct perf_sample *sample, struct machine *machine);
 	bool takes_totals;
+	bool wants_jumps;
 };
 
 #endif /* __PERF_SAMPLE_CALLS_H */

@@ -18,11 +18,33 @@
 
 #define WINDOW_SIZE	64
 
+char *call_table__escape(const char *text)
+{
+	char *copy = malloc(4 * strlen(text) + 1), *end = copy;
+
+	if (!copy)
+		return NULL;
+
+	for (const u8 *first = (const u8 *)text, *c = first; *c; c++) {
+		/* A terminal also obeys U+0080 to U+009F, which are two bytes each in UTF-8. */
+		bool wide = (c[0] == 0xc2 && (c[1] & 0xe0) == 0x80) ||
+			    (c > first && c[-1] == 0xc2 && (c[0] & 0xe0) == 0x80);
+
+		if (*c < ' ' || *c == 0x7f || wide)
+			end += sprintf(end, "\\x%02x", *c);
+		else
+			*end++ = *c;
+	}
+	*end = '\0';
+	return copy;
+}
+
 static void call_row__delete(void *value)
 {
 	struct call_row *row = value;
 
-	dso__put(row->dso);
+	map__put(row->map);
+	free(row->file);
 	free(row->name);
 	free(row);
 }
@@ -32,7 +54,7 @@ void call_table__delete(struct hashmap **table)
 	int_hash__delete(table, call_row__delete);
 }
 
-/* A row holds its dso, and so its symbol, so neither address is used again. */
+/* A row holds its map, and so its dso and symbol, so neither address is used again. */
 long call_table__key(const struct addr_location *al)
 {
 	struct dso *dso = al->map ? map__dso(al->map) : NULL;
@@ -57,6 +79,7 @@ static bool is_graphed(const char *name)
 struct call_row *call_table__findnew(struct hashmap *table, const struct addr_location *al)
 {
 	struct call_row *row = int_hash__find(table, call_table__key(al));
+	const char *name = al->sym ? al->sym->name : "[unknown]";
 
 	if (row)
 		return row;
@@ -65,14 +88,16 @@ struct call_row *call_table__findnew(struct hashmap *table, const struct addr_lo
 	if (!row)
 		return NULL;
 
-	row->name = strdup(al->sym ? al->sym->name : "[unknown]");
-	row->dso = al->map ? dso__get(map__dso(al->map)) : NULL;
+	row->name = call_table__escape(name);
+	row->file = call_table__escape(al->map ? dso__short_name(map__dso(al->map)) : "[unknown]");
+	row->map = map__get(al->map);
+	row->sym = al->sym;
 	row->filtered = al->filtered;
-	if (!row->name || int_hash__add(table, call_table__key(al), row)) {
+	if (!row->name || !row->file || int_hash__add(table, call_table__key(al), row)) {
 		call_row__delete(row);
 		return NULL;
 	}
-	row->graphed = is_graphed(row->name);
+	row->graphed = is_graphed(name);
 	return row;
 }
 
@@ -97,11 +122,6 @@ void call_row__add(struct call_row *row, const struct call_span *span, u64 calls
 	row->cut += cut;
 }
 
-static const char *call_row__file(const struct call_row *row)
-{
-	return row->dso ? dso__short_name(row->dso) : "[unknown]";
-}
-
 static int compare_rows(const void *left, const void *right)
 {
 	const struct call_row *a = *(struct call_row * const *)left;
@@ -111,7 +131,7 @@ static int compare_rows(const void *left, const void *right)
 		return a->total < b->total ? 1 : -1;
 	if (a->calls != b->calls)
 		return a->calls < b->calls ? 1 : -1;
-	return strcmp(a->name, b->name) ?: strcmp(call_row__file(a), call_row__file(b));
+	return strcmp(a->name, b->name) ?: strcmp(a->file, b->file);
 }
 
 static int call_span__window(const struct call_span *span, char *buf)
@@ -176,7 +196,7 @@ int call_table__fprintf(struct hashmap *table, bool timed, FILE *fp)
 		fprintf(fp, "%10" PRIu64 " %6" PRIu64, rows[i]->calls, rows[i]->cut);
 		if (timed)
 			call_row__fprintf_times(rows[i], width, fp);
-		fprintf(fp, "  %s (%s)\n", rows[i]->name, call_row__file(rows[i]));
+		fprintf(fp, "  %s (%s)\n", rows[i]->name, rows[i]->file);
 	}
 
 	if (cut)

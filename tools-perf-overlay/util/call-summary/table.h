@@ -8,8 +8,9 @@
 #include <stdio.h>
 
 struct addr_location;
-struct dso;
 struct hashmap;
+struct map;
+struct symbol;
 
 /* One call, or the part that was seen if it is @cut. */
 struct call_span {
@@ -21,8 +22,10 @@ struct call_span {
 
 /**
  * struct call_row - one function, or all the code of one file that has no symbol
- * @name: its name
- * @dso: its file, or NULL
+ * @name: its name, from call_table__escape()
+ * @file: that of its file, likewise
+ * @map: any map of that file, or NULL
+ * @sym: its symbol, or NULL
  * @calls: how many were seen from start to end
  * @cut: how many were not
  * @total: the time for which a thread was in any of them
@@ -33,7 +36,9 @@ struct call_span {
  */
 struct call_row {
 	char *name;
-	struct dso *dso;
+	char *file;
+	struct map *map;
+	struct symbol *sym;
 	u64 calls;
 	u64 cut;
 	u64 total;
@@ -42,6 +47,9 @@ struct call_row {
 	bool filtered;
 	bool graphed;
 };
+
+/* A copy of @text that has \xNN for each control character, or NULL if memory is short. */
+char *call_table__escape(const char *text);
 
 /* A table is an int_hash of rows. This frees *@table, which may be NULL. */
 void call_table__delete(struct hashmap **table);

@@ -184,9 +184,16 @@ struct cs_etm_extent cs_etm_sampler__unsampled(const struct cs_etm_sampler *samp
 
 	if (!(sampler->synth->branch_filter & PERF_IP_FLAG_BRANCH))
 		return (struct cs_etm_extent){ .size = UINT64_MAX };
-	if (!sampler->synth->opts->skip_local_jumps || !functions)
+	if (!sampler->synth->opts->skip_local_jumps || !functions || place->task->wants_jumps)
 		return (struct cs_etm_extent){ .size = 0 };
 	return cs_etm_functions__find(functions, sampler->stacks->memory, place, addr).part;
+}
+
+static void sampler__describe(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
+			      u64 id, struct sample_calls *calls)
+{
+	cs_etm_unit_stacks__describe(sampler->stacks, id, calls);
+	calls->insns = event->place.task->insns + event->insns_ahead;
 }
 
 static int sampler__hand_over(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
@@ -195,14 +202,17 @@ static int sampler__hand_over(struct cs_etm_sampler *sampler, const struct cs_et
 	struct cs_etm_synth *synth = sampler->synth;
 	struct branch_sink *sink = synth->opts->branch_sink;
 	struct sample_calls calls;
+	int err;
 
 	sampler__locate(sampler, event, synth->direct);
-	cs_etm_unit_stacks__describe(sampler->stacks, ++synth->nr_samples, &calls);
+	sampler__describe(sampler, event, ++synth->nr_samples, &calls);
 	calls.maps = synth->nr_records + 1;
 	calls.totals = totals;
 	calls.nr_totals = nr_totals;
 	synth->direct->calls = &calls;
-	return sink->add(sink, synth->direct, event->place.task->machine);
+	err = sink->add(sink, synth->direct, event->place.task->machine);
+	event->place.task->wants_jumps = sink->wants_jumps;
+	return err;
 }
 
 int cs_etm_sampler__digest(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
@@ -233,7 +243,7 @@ int cs_etm_sampler__branch(struct cs_etm_sampler *sampler, const struct cs_etm_e
 
 	sampler__fill(sampler, CS_ETM_SYNTH_BRANCHES, event, &sample);
 	if (synth->opts->thread_stack) {
-		cs_etm_unit_stacks__describe(sampler->stacks, synth->nr_samples + 1, &calls);
+		sampler__describe(sampler, event, synth->nr_samples + 1, &calls);
 		sample.calls = &calls;
 	}
 

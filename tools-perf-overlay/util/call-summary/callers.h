@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Gives each thread of a recording a call stack, whose functions are the rows of one table. */
+#ifndef __PERF_CALL_SUMMARY_CALLERS_H
+#define __PERF_CALL_SUMMARY_CALLERS_H
+
+#include <linux/kernel.h>
+
+#include "table.h"
+#include "util/call-stack.h"
+
+struct call_lookup;
+struct machine;
+struct perf_sample;
+
+/**
+ * struct call_usage - one thread's use of one function, which is the id of its call_function
+ * @row: the function
+ * @open: for the summary, how many of its calls are on the stack
+ * @nr_cuts: how often the thread's calls had been cut when @total last grew
+ * @total: the time that this thread has added to the total of @row since that cut
+ */
+struct call_usage {
+	struct call_row *row;
+	u32 open;
+	u64 nr_cuts;
+	u64 total;
+};
+
+/**
+ * struct caller - one thread. A fold can make it the first member of a larger struct.
+ * @stack: its open calls
+ * @callers: has it
+ * @usages: struct call_usage, by the key of its row
+ * @thread: perf's own, which may change if the ID is used again
+ * @tid: that ID
+ * @charged: its time up to here has been added to the self time of some function
+ */
+struct caller {
+	struct call_stack stack;
+	struct callers *callers;
+	struct hashmap *usages;
+	struct thread *thread;
+	int tid;
+	u64 charged;
+};
+
+/**
+ * struct callers - all the threads
+ * @fold: gets their events
+ * @caller_size: of the struct that each is in
+ * @table: the functions
+ * @threads: struct caller, by thread
+ * @latest: the caller of the last sample
+ * @sample: the sample that is being added
+ * @machine: its machine
+ * @branch: its branch
+ * @calls: the calls after that
+ * @guessed: room for those, if the decoder gives none
+ * @maps: the version of the maps, from @calls
+ * @lookups: a cache, by address
+ * @traced: there has been a branch
+ * @timed: and it had a time
+ */
+struct callers {
+	struct call_fold fold;
+	size_t caller_size;
+	struct hashmap *table;
+	struct hashmap *threads;
+	struct caller *latest;
+	const struct perf_sample *sample;
+	struct machine *machine;
+	struct call_branch branch;
+	const struct sample_calls *calls;
+	struct sample_calls guessed;
+	u64 maps;
+	struct call_lookup *lookups;
+	bool traced;
+	bool timed;
+};
+
+/* Set the @enter and @leave of the fold and @caller_size first. Returns 0 or -ENOMEM. */
+int callers__init(struct callers *callers);
+void callers__exit(struct callers *callers);
+
+/*
+ * Returns 1 if @sample is a branch of a thread that is not filtered out. @latest, @branch
+ * and @calls are then set for call_stack__branch(). Otherwise it returns 0 or -ENOMEM.
+ */
+int callers__take(struct callers *callers, struct perf_sample *sample, struct machine *machine);
+
+/* The trace has ended, so cut the calls that are open. Returns 0 or an error of the fold's. */
+int callers__finish(struct callers *callers);
+
+static inline struct caller *call_stack__caller(struct call_stack *stack)
+{
+	return container_of(stack, struct caller, stack);
+}
+
+static inline struct call_usage *call_function__usage(const struct call_function *function)
+{
+	return (struct call_usage *)(uintptr_t)function->id;
+}
+
+static inline struct call_usage *call_frame__usage(const struct call_frame *frame)
+{
+	return call_function__usage(&frame->function);
+}
+
+#endif /* __PERF_CALL_SUMMARY_CALLERS_H */
