@@ -24,11 +24,6 @@ void call_stack__exit(struct call_stack *stack)
 	stack->frames = NULL;
 }
 
-static struct call_frame *call_stack__top(const struct call_stack *stack)
-{
-	return stack->nr ? &stack->frames[stack->nr - 1] : NULL;
-}
-
 /* Estimated times can step back a little, as when the thread moves to another CPU. */
 static void call_stack__advance(struct call_stack *stack, struct call_clock clock)
 {
@@ -38,9 +33,19 @@ static void call_stack__advance(struct call_stack *stack, struct call_clock cloc
 
 static int call_stack__pop(struct call_stack *stack, bool cut)
 {
-	int err = stack->fold->leave(stack, call_stack__top(stack), cut);
+	int err = stack->fold->leave(stack, &stack->frames[stack->nr - 1], cut);
 
 	stack->nr--;
+	return err;
+}
+
+/* Only the outermost @nr calls go on. */
+static int call_stack__pop_to(struct call_stack *stack, size_t nr)
+{
+	int err = 0;
+
+	while (!err && stack->nr > nr)
+		err = call_stack__pop(stack, /*cut=*/false);
 	return err;
 }
 
@@ -49,7 +54,7 @@ static int call_stack__return(struct call_stack *stack, u32 depth)
 {
 	int err = 0;
 
-	while (!err && stack->nr && call_stack__top(stack)->depth >= depth)
+	while (!err && stack->nr && stack->frames[stack->nr - 1].depth >= depth)
 		err = call_stack__pop(stack, /*cut=*/false);
 	return err;
 }
@@ -85,10 +90,29 @@ static int call_stack__grow(struct call_stack *stack)
 	return 0;
 }
 
+static inline int call_stack__push(struct call_stack *stack, const struct call_function *function,
+				   struct call_site site, u32 depth, enum call_entry entry,
+				   bool inlined)
+{
+	struct call_frame *frame;
+
+	if (stack->nr == stack->room && call_stack__grow(stack))
+		return -ENOMEM;
+
+	frame = &stack->frames[stack->nr++];
+	frame->function = *function;
+	frame->began = entry == CALL_ENTRY_OUTER ? stack->cut_at : stack->now;
+	frame->depth = depth;
+	frame->entry = entry;
+	frame->inlined = inlined;
+	frame->walked = false;
+	frame->binds_for = 0;
+	return stack->fold->enter(stack, frame, site);
+}
+
 static int call_stack__enter(struct call_stack *stack, const struct call_function *function,
 			     struct call_site site, u32 depth, enum call_entry entry)
 {
-	struct call_frame *frame;
 	size_t nr = stack->nr;
 	int err = 0;
 
@@ -99,8 +123,7 @@ static int call_stack__enter(struct call_stack *stack, const struct call_functio
 	if (nr && stack->frames[nr - 1].depth == depth) {
 		/* Its entry is a new call. Elsewhere, a cold part has jumped back. */
 		site.again = nr < stack->nr && site.to == function->entry;
-		while (!err && stack->nr > nr - site.again)
-			err = call_stack__pop(stack, /*cut=*/false);
+		err = call_stack__pop_to(stack, nr - site.again);
 		if (!site.again) {
 			stack->frames[nr - 1].function = *function;
 			return err;
@@ -108,18 +131,7 @@ static int call_stack__enter(struct call_stack *stack, const struct call_functio
 	} else if (entry == CALL_ENTRY_OUTER) {
 		err = call_stack__return(stack, 0);
 	}
-	if (!err && stack->nr == stack->room)
-		err = call_stack__grow(stack);
-	if (err)
-		return err;
-
-	frame = &stack->frames[stack->nr++];
-	frame->function = *function;
-	frame->began = entry == CALL_ENTRY_OUTER ? stack->cut_at : stack->now;
-	frame->depth = depth;
-	frame->entry = entry;
-	frame->binds_for = 0;
-	return stack->fold->enter(stack, frame, site);
+	return err ?: call_stack__push(stack, function, site, depth, entry, /*inlined=*/false);
 }
 
 static bool call_stack__runs(const struct call_stack *stack, u64 addr, u32 depth)
@@ -145,7 +157,7 @@ static int call_stack__arrive(struct call_stack *stack, const struct call_functi
 	} else if (top && top->binds_for && site.from && top->depth == depth &&
 		   top->function.id != function->id) {
 		site.from = top->binds_for;
-		err = call_stack__pop(stack, /*cut=*/false);
+		err = call_stack__pop_to(stack, top - stack->frames);
 	}
 
 	if (function->stub) {
@@ -254,6 +266,57 @@ static int call_stack__start_over(struct call_stack *stack, const struct call_br
 			      is_call ? CALL_ENTRY_SEEN : CALL_ENTRY_UNSEEN);
 }
 
+/* The innermost function that is not inlined is at @addr, and so in @inlines. */
+static int call_stack__set_inlines(struct call_stack *stack, u64 addr,
+				   const struct call_inlines *inlines)
+{
+	struct call_frame *top = call_stack__top(stack);
+	enum call_entry entry = top->walked || top->entry == CALL_ENTRY_SEEN ? CALL_ENTRY_SEEN :
+									       CALL_ENTRY_UNSEEN;
+	size_t first = top + 1 - stack->frames, same = 0;
+	u32 depth = top->depth;
+	int err;
+
+	top->walked = true;
+	while (same < min(inlines->nr, stack->nr - first) &&
+	       top[1 + same].function.entry == inlines->functions[same].entry)
+		same++;
+
+	err = call_stack__pop_to(stack, first + same);
+	for (; !err && same < inlines->nr; same++)
+		err = call_stack__push(stack, &inlines->functions[same],
+				       (struct call_site){ .to = addr }, depth, entry,
+				       /*inlined=*/true);
+	return err;
+}
+
+/* No branch need lead into an inlined function, so walk through the code before @branch. */
+static int call_stack__walk(struct call_stack *stack, const struct call_branch *branch)
+{
+	const struct call_clock from = stack->now;
+	u64 time = max(branch->clock.time, from.time) - from.time;
+	u64 insns = max(branch->clock.insns, from.insns) - from.insns;
+	u64 start = stack->last.addr, size;
+	struct call_inlines inlines;
+	int err = 0;
+
+	if (!start || start > branch->ip || !call_stack__runs(stack, branch->ip, stack->depth))
+		return 0;
+	start = max(start, call_stack__top(stack)->function.start);
+	/* This is exact for A64. An instruction that is interrupted has not run. */
+	size = branch->ip - start + (branch->flags & PERF_IP_FLAG_ASYNC ? 0 : 4) ?: 1;
+
+	for (u64 addr = start; !err && addr <= branch->ip; addr = inlines.end) {
+		call_stack__advance(stack, (struct call_clock){
+			.time = from.time + time * (addr - start) / size,
+			.insns = from.insns + insns * (addr - start) / size,
+		});
+		err = stack->find_inlines(stack, addr, &inlines) ?:
+		      call_stack__set_inlines(stack, addr, &inlines);
+	}
+	return err;
+}
+
 static int call_stack__follow(struct call_stack *stack, const struct call_branch *branch,
 			      const struct sample_calls *calls)
 {
@@ -284,6 +347,8 @@ static int call_stack__follow(struct call_stack *stack, const struct call_branch
 	if (!(branch->flags & PERF_IP_FLAG_ASYNC) && calls->kept + returns >= stack->depth)
 		err = call_stack__go(stack, (struct call_site){ .to = branch->ip }, stack->depth,
 				     CALL_ENTRY_SEEN, CALL_ENTRY_SEEN);
+	if (!err && stack->find_inlines)
+		err = call_stack__walk(stack, branch);
 	call_stack__advance(stack, branch->clock);
 
 	/* A handler can be reached by way of code that is not traced. */

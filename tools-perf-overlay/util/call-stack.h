@@ -9,6 +9,9 @@
  *
  * A stub of the PLT has no events: its caller calls what it leads to. If that is
  * the dynamic linker, the caller calls that, and then the function that it binds.
+ *
+ * If asked, an inlined function has events too, at the depth of the function that it is in.
+ * The compiler can mix its code with its caller's, and each stretch of it is then a call.
  */
 #ifndef __PERF_CALL_STACK_H
 #define __PERF_CALL_STACK_H
@@ -77,6 +80,8 @@ enum call_entry {
  * @began: when, or as early as is known
  * @depth: how many callers it has that did not get there by a jump
  * @entry: what was seen of its start
+ * @inlined: the function was inlined into that of the frame before
+ * @walked: the functions that were inlined into it have been looked for
  * @binds_for: if it is lazy binding, the call that waits for it, and otherwise zero
  * @priv: for the fold
  */
@@ -85,6 +90,8 @@ struct call_frame {
 	struct call_clock began;
 	u32 depth;
 	enum call_entry entry;
+	bool inlined;
+	bool walked;
 	u64 binds_for;
 	u64 priv[2];
 };
@@ -115,8 +122,22 @@ struct call_fold {
 };
 
 /**
- * struct call_stack - one thread's. Set @fold, and leave the rest as zeros.
+ * struct call_inlines - the functions that were inlined at some address
+ * @functions: the outermost first. The @entry of each only tells it from its other copies.
+ * @nr: how many those are
+ * @end: they are the same up to this address
+ */
+struct call_inlines {
+	const struct call_function *functions;
+	size_t nr;
+	u64 end;
+};
+
+/**
+ * struct call_stack - one thread's. Set @fold and any @find_inlines, and zero the rest.
  * @fold: gets the events
+ * @find_inlines: fills in @inlines for @addr, and returns 0 or an error. With it, no
+ *                jump may be left out.
  * @frames: the outermost first
  * @nr: how many there are
  * @room: how many there can be
@@ -130,6 +151,7 @@ struct call_fold {
  */
 struct call_stack {
 	const struct call_fold *fold;
+	int (*find_inlines)(struct call_stack *stack, u64 addr, struct call_inlines *inlines);
 	struct call_frame *frames;
 	size_t nr;
 	size_t room;
@@ -145,6 +167,16 @@ struct call_stack {
 		u32 depth;
 	} via;
 };
+
+/* The innermost frame that is not inlined, or NULL. */
+static inline struct call_frame *call_stack__top(const struct call_stack *stack)
+{
+	size_t nr = stack->nr;
+
+	while (nr && stack->frames[nr - 1].inlined)
+		nr--;
+	return nr ? &stack->frames[nr - 1] : NULL;
+}
 
 void call_stack__exit(struct call_stack *stack);
 

@@ -6,6 +6,8 @@
 
 #include "callers.h"
 #include "util/addr_location.h"
+#include "util/dso-source.h"
+#include "util/dso.h"
 #include "util/event.h"
 #include "util/evsel.h"
 #include "util/int-hash.h"
@@ -15,6 +17,7 @@
 #include "util/sample.h"
 #include "util/symbol.h"
 #include "util/thread.h"
+#include "util/util.h"
 
 #define LOOKUP_BITS	14
 #define NR_LOOKUPS	BIT(LOOKUP_BITS)
@@ -28,7 +31,7 @@ struct call_lookup {
 	u64 addr;
 	struct map *map;
 	u64 maps;
-	bool kernel;
+	u8 cpumode;
 	struct call_function function;
 };
 
@@ -49,12 +52,19 @@ static struct call_usage *caller__new_usage(struct caller *caller, const struct 
 	sample.cpumode = al->map ? al->cpumode : sample.cpumode;
 	addr_location__init(&filtered);
 	if (!machine__resolve(callers->machine, &filtered, &sample))
-		usage->row = call_table__findnew(callers->table, &filtered);
+		usage->row = call_table__findnew(callers->table, al, filtered.filtered);
 	addr_location__exit(&filtered);
 
 	if (!usage->row || int_hash__add(caller->usages, call_table__key(al), usage))
 		zfree(&usage);
 	return usage;
+}
+
+/* Zero if memory is short. */
+static u64 caller__function_id(struct caller *caller, const struct addr_location *al, u64 addr)
+{
+	return (uintptr_t)(int_hash__find(caller->usages, call_table__key(al)) ?:
+			   caller__new_usage(caller, al, addr));
 }
 
 static bool lookup__holds(const struct call_lookup *lookup, const struct caller *caller, u64 addr)
@@ -66,7 +76,9 @@ static bool lookup__holds(const struct call_lookup *lookup, const struct caller 
 	if (lookup->caller != caller || lookup->addr != addr || !lookup->map)
 		return false;
 
-	map = maps__find(lookup->kernel ? machine__kernel_maps(maps__machine(maps)) : maps, addr);
+	if (lookup->cpumode != PERF_RECORD_MISC_USER)
+		maps = machine__kernel_maps(maps__machine(maps));
+	map = maps__find(maps, addr);
 	same = RC_CHK_EQUAL(map, lookup->map);
 	map__put(map);
 	return same;
@@ -91,7 +103,7 @@ static const struct call_function *caller__look_up(struct caller *caller,
 		.addr = addr,
 		.map = map__get(al.map),
 		.maps = callers->maps,
-		.kernel = al.cpumode != PERF_RECORD_MISC_USER,
+		.cpumode = al.cpumode,
 	};
 	if (al.sym) {
 		function->entry = addr - (al.addr - al.sym->start);
@@ -102,17 +114,21 @@ static const struct call_function *caller__look_up(struct caller *caller,
 		function->entry = map__start(al.map);
 	}
 
-	function->id = (uintptr_t)(int_hash__find(caller->usages, call_table__key(&al)) ?:
-				   caller__new_usage(caller, &al, addr));
+	function->id = caller__function_id(caller, &al, addr);
 	addr_location__exit(&al);
 	return function->id ? function : NULL;
+}
+
+static struct call_lookup *caller__lookup(const struct caller *caller, u64 addr)
+{
+	return &caller->callers->lookups[hash_bits(addr ^ caller->tid, LOOKUP_BITS)];
 }
 
 static const struct call_function *callers__find(struct call_stack *stack, u64 addr)
 {
 	struct caller *caller = call_stack__caller(stack);
+	struct call_lookup *lookup = caller__lookup(caller, addr);
 	struct callers *callers = caller->callers;
-	struct call_lookup *lookup = &callers->lookups[hash_bits(addr ^ caller->tid, LOOKUP_BITS)];
 
 	if (lookup->caller == caller && lookup->addr == addr && callers->maps &&
 	    lookup->maps == callers->maps)
@@ -120,13 +136,72 @@ static const struct call_function *callers__find(struct call_stack *stack, u64 a
 	return caller__look_up(caller, lookup, addr);
 }
 
+struct dso_source *callers__source(struct callers *callers, struct map *map)
+{
+	struct dso *dso = map__dso(map);
+	long key = (long)RC_CHK_ACCESS(dso);
+	struct dso_source *source;
+
+	if (hashmap__find(callers->sources, key, &source))
+		return source;
+
+	source = dso_source__new(dso);
+	if (!int_hash__add(callers->sources, key, source))
+		return source;
+	dso_source__delete(source);
+	return NULL;
+}
+
+static int callers__find_inlines(struct call_stack *stack, u64 addr, struct call_inlines *inlines)
+{
+	struct caller *caller = call_stack__caller(stack);
+	struct callers *callers = caller->callers;
+	const struct inlined_call *call;
+	struct dso_source *source;
+	struct addr_location al;
+	u64 linked, end;
+
+	*inlines = (struct call_inlines){ .end = UINT64_MAX };
+	if (!callers__find(stack, addr))
+		return -ENOMEM;
+
+	/* This holds no references, so it needs no addr_location__exit(). */
+	addr_location__init(&al);
+	al.map = caller__lookup(caller, addr)->map;
+	al.cpumode = caller__lookup(caller, addr)->cpumode;
+	source = al.map ? callers__source(callers, al.map) : NULL;
+	if (!source)
+		return 0;
+
+	linked = map__rip_2objdump(al.map, map__map_ip(al.map, addr));
+	call = dso_source__inlined(source, linked, &end);
+	inlines->end = addr + min(end - linked, UINT64_MAX - addr);
+	inlines->nr = call ? call->level + 1 : 0;
+	if (realloc_array_as_needed(callers->inlines, callers->max_inlines, inlines->nr, NULL))
+		return -ENOMEM;
+	inlines->functions = callers->inlines;
+
+	for (; call; call = call->outer) {
+		struct call_function *function = &callers->inlines[call->level];
+
+		al.sym = call->sym;
+		function->entry = (uintptr_t)call;
+		function->id = caller__function_id(caller, &al, addr);
+		if (!function->id)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int callers__init(struct callers *callers)
 {
 	callers->fold.find = callers__find;
 	callers->table = int_hash__new();
 	callers->threads = int_hash__new();
+	callers->sources = int_hash__new();
 	callers->lookups = calloc(NR_LOOKUPS, sizeof(*callers->lookups));
-	return callers->table && callers->threads && callers->lookups ? 0 : -ENOMEM;
+	return callers->table && callers->threads && callers->sources && callers->lookups ?
+	       0 : -ENOMEM;
 }
 
 static void caller__delete(void *value)
@@ -139,6 +214,11 @@ static void caller__delete(void *value)
 	free(caller);
 }
 
+static void source__delete(void *value)
+{
+	dso_source__delete(value);
+}
+
 void callers__exit(struct callers *callers)
 {
 	int_hash__delete(&callers->threads, caller__delete);
@@ -146,6 +226,8 @@ void callers__exit(struct callers *callers)
 		map__put(callers->lookups[i].map);
 	zfree(&callers->lookups);
 	call_table__delete(&callers->table);
+	int_hash__delete(&callers->sources, source__delete);
+	zfree(&callers->inlines);
 }
 
 static struct caller *callers__findnew(struct callers *callers, const struct perf_sample *sample,
@@ -162,6 +244,7 @@ static struct caller *callers__findnew(struct callers *callers, const struct per
 	caller = int_hash__findnew(callers->threads, key, callers->caller_size);
 	if (caller && !caller->usages) {
 		caller->stack.fold = &callers->fold;
+		caller->stack.find_inlines = callers->show_inlined ? callers__find_inlines : NULL;
 		caller->callers = callers;
 		caller->tid = sample->tid;
 		caller->usages = int_hash__new();

@@ -9,6 +9,7 @@
 #include "util/call-stack.h"
 
 struct call_lookup;
+struct dso_source;
 struct machine;
 struct perf_sample;
 
@@ -48,6 +49,7 @@ struct caller {
  * struct callers - all the threads
  * @fold: gets their events
  * @caller_size: of the struct that each is in
+ * @show_inlined: inlined functions have events too
  * @table: the functions
  * @threads: struct caller, by thread
  * @latest: the caller of the last sample
@@ -58,12 +60,16 @@ struct caller {
  * @guessed: room for those, if the decoder gives none
  * @maps: the version of the maps, from @calls
  * @lookups: a cache, by address
+ * @sources: the struct dso_source of each dso that has been asked for, or NULL
+ * @inlines: those at the address that was asked for last
+ * @max_inlines: the room in @inlines
  * @traced: there has been a branch
  * @timed: and it had a time
  */
 struct callers {
 	struct call_fold fold;
 	size_t caller_size;
+	bool show_inlined;
 	struct hashmap *table;
 	struct hashmap *threads;
 	struct caller *latest;
@@ -74,11 +80,14 @@ struct callers {
 	struct sample_calls guessed;
 	u64 maps;
 	struct call_lookup *lookups;
+	struct hashmap *sources;
+	struct call_function *inlines;
+	size_t max_inlines;
 	bool traced;
 	bool timed;
 };
 
-/* Set the @enter and @leave of the fold and @caller_size first. Returns 0 or -ENOMEM. */
+/* First set the fold's @enter and @leave, @caller_size and @show_inlined. Returns 0 or -ENOMEM. */
 int callers__init(struct callers *callers);
 void callers__exit(struct callers *callers);
 
@@ -87,6 +96,9 @@ void callers__exit(struct callers *callers);
  * and @calls are then set for call_stack__branch(). Otherwise it returns 0 or -ENOMEM.
  */
 int callers__take(struct callers *callers, struct perf_sample *sample, struct machine *machine);
+
+/* The debug information of @map, or NULL. */
+struct dso_source *callers__source(struct callers *callers, struct map *map);
 
 /* The trace has ended, so cut the calls that are open. Returns 0 or an error of the fold's. */
 int callers__finish(struct callers *callers);

@@ -102,7 +102,7 @@ static int caller__add_totals(struct caller *caller, const struct sample_calls *
 	return 0;
 }
 
-struct call_summary *call_summary__new(void)
+struct call_summary *call_summary__new(bool show_inlined)
 {
 	struct call_summary *summary = zalloc(sizeof(*summary));
 
@@ -112,6 +112,7 @@ struct call_summary *call_summary__new(void)
 	summary->callers.fold.enter = summary__enter;
 	summary->callers.fold.leave = summary__leave;
 	summary->callers.caller_size = sizeof(struct caller);
+	summary->callers.show_inlined = show_inlined;
 	if (!callers__init(&summary->callers))
 		return summary;
 	call_summary__delete(summary);

@@ -3,13 +3,15 @@
 #ifndef __PERF_CALL_SUMMARY_H
 #define __PERF_CALL_SUMMARY_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 struct call_summary;
 struct machine;
 struct perf_sample;
 
-struct call_summary *call_summary__new(void);
+/* To @show_inlined functions it needs every branch, even a jump within a function. */
+struct call_summary *call_summary__new(bool show_inlined);
 void call_summary__delete(struct call_summary *summary);
 
 /* Samples other than branches are ignored. Returns 0 or -ENOMEM. */

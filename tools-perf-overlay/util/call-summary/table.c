@@ -10,8 +10,10 @@
 #include "table.h"
 #include "util/addr_location.h"
 #include "util/dso.h"
+#include "util/hist.h"
 #include "util/int-hash.h"
 #include "util/map.h"
+#include "util/strlist.h"
 #include "util/symbol.h"
 #include "util/symbol_conf.h"
 #include "util/time-utils.h"
@@ -76,23 +78,33 @@ static bool is_graphed(const char *name)
 	return false;
 }
 
-struct call_row *call_table__findnew(struct hashmap *table, const struct addr_location *al)
+struct call_row *call_table__findnew(struct hashmap *table, const struct addr_location *al,
+				     u8 filtered)
 {
 	struct call_row *row = int_hash__find(table, call_table__key(al));
-	const char *name = al->sym ? al->sym->name : "[unknown]";
+	const char *name = al->sym ? al->sym->name : "[unknown]", *file;
 
 	if (row)
 		return row;
+
+	file = al->map ? dso__short_name(map__dso(al->map)) : "[unknown]";
+	if (al->sym && symbol__inlined(al->sym)) {
+		file = "inlined";
+		if (symbol_conf.sym_list && strlist__has_entry(symbol_conf.sym_list, name))
+			filtered &= ~BIT(HIST_FILTER__SYMBOL);
+		else if (symbol_conf.sym_list)
+			filtered |= BIT(HIST_FILTER__SYMBOL);
+	}
 
 	row = zalloc(sizeof(*row));
 	if (!row)
 		return NULL;
 
 	row->name = call_table__escape(name);
-	row->file = call_table__escape(al->map ? dso__short_name(map__dso(al->map)) : "[unknown]");
+	row->file = call_table__escape(file);
 	row->map = map__get(al->map);
 	row->sym = al->sym;
-	row->filtered = al->filtered;
+	row->filtered = filtered;
 	if (!row->name || !row->file || int_hash__add(table, call_table__key(al), row)) {
 		call_row__delete(row);
 		return NULL;

@@ -23,7 +23,7 @@ struct call_span {
 /**
  * struct call_row - one function, or all the code of one file that has no symbol
  * @name: its name, from call_table__escape()
- * @file: that of its file, likewise
+ * @file: that of its file, likewise, or "inlined"
  * @map: any map of that file, or NULL
  * @sym: its symbol, or NULL
  * @calls: how many were seen from start to end
@@ -56,8 +56,9 @@ void call_table__delete(struct hashmap **table);
 
 /* What identifies the row of the code at @al. */
 long call_table__key(const struct addr_location *al);
-/* @al is from machine__resolve(). Returns NULL if memory is short. */
-struct call_row *call_table__findnew(struct hashmap *table, const struct addr_location *al);
+/* @filtered is what machine__resolve() says of that code. Returns NULL if memory is short. */
+struct call_row *call_table__findnew(struct hashmap *table, const struct addr_location *al,
+				     u8 filtered);
 
 /* Add so many whole @calls and @cut ones, of which @span is the longest. */
 void call_row__add(struct call_row *row, const struct call_span *span, u64 calls, u64 cut);
