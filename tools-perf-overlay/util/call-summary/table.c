@@ -18,8 +18,6 @@
 #include "util/symbol_conf.h"
 #include "util/time-utils.h"
 
-#define WINDOW_SIZE	64
-
 char *call_table__escape(const char *text)
 {
 	char *copy = malloc(4 * strlen(text) + 1), *end = copy;
@@ -113,11 +111,6 @@ struct call_row *call_table__findnew(struct hashmap *table, const struct addr_lo
 	return row;
 }
 
-static u64 call_span__length(const struct call_span *span)
-{
-	return span->end - span->start;
-}
-
 /* Threads come in no fixed order, so of two that are as long, the earlier one counts. */
 static bool call_span__beats(const struct call_span *span, const struct call_span *other)
 {
@@ -146,12 +139,12 @@ static int compare_rows(const void *left, const void *right)
 	return strcmp(a->name, b->name) ?: strcmp(a->file, b->file);
 }
 
-static int call_span__window(const struct call_span *span, char *buf)
+int call_span__window(const struct call_span *span, char buf[CALL_WINDOW_SIZE])
 {
-	int len = timestamp__scnprintf_nsec(span->start, buf, WINDOW_SIZE);
+	int len = timestamp__scnprintf_nsec(span->start, buf, CALL_WINDOW_SIZE);
 
 	buf[len++] = ',';
-	return len + timestamp__scnprintf_nsec(span->end, buf + len, WINDOW_SIZE - len);
+	return len + timestamp__scnprintf_nsec(span->end, buf + len, CALL_WINDOW_SIZE - len);
 }
 
 static void fprintf_time(u64 time, bool at_least, FILE *fp)
@@ -162,7 +155,7 @@ static void fprintf_time(u64 time, bool at_least, FILE *fp)
 
 static void call_row__fprintf_times(const struct call_row *row, int width, FILE *fp)
 {
-	char window[WINDOW_SIZE];
+	char window[CALL_WINDOW_SIZE];
 
 	fprintf_time(row->total, row->cut, fp);
 	fprintf_time(row->self, row->cut, fp);
@@ -175,7 +168,7 @@ int call_table__fprintf(struct hashmap *table, bool timed, FILE *fp)
 {
 	struct call_row **rows = calloc(hashmap__size(table) + 1, sizeof(*rows));
 	struct hashmap_entry *entry;
-	char window[WINDOW_SIZE];
+	char window[CALL_WINDOW_SIZE];
 	size_t bucket, nr = 0;
 	bool cut = false;
 	int width = 0;

@@ -20,6 +20,15 @@ struct call_span {
 	bool cut;
 };
 
+static inline u64 call_span__length(const struct call_span *span)
+{
+	return span->end - span->start;
+}
+
+/* Write its times as --time takes them, and return their length. */
+#define CALL_WINDOW_SIZE	64
+int call_span__window(const struct call_span *span, char buf[CALL_WINDOW_SIZE]);
+
 /**
  * struct call_row - one function, or all the code of one file that has no symbol
  * @name: its name, from call_table__escape()
@@ -33,6 +42,7 @@ struct call_span {
  * @longest: the longest of them
  * @filtered: --symbols or --dsos leaves it out
  * @graphed: --graph-function names it
+ * @priv: for the fold
  */
 struct call_row {
 	char *name;
@@ -46,6 +56,7 @@ struct call_row {
 	struct call_span longest;
 	bool filtered;
 	bool graphed;
+	void *priv;
 };
 
 /* A copy of @text that has \xNN for each control character, or NULL if memory is short. */
