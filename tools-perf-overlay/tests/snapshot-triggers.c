@@ -35,13 +35,13 @@ static int test__times(struct test_suite *test __maybe_unused, int subtest __may
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-		struct snapshot_opts opts = {};
-		const struct option opt = { .value = &opts };
-		int err = snapshot_opts__parse_slower(&opt, rows[i].str, 0);
+		u64 ns;
+		const struct option opt = { .long_name = "snapshot-slower", .value = &ns };
+		int err = snapshot_opts__parse_time(&opt, rows[i].str, 0);
 
 		pr_debug("'%s'\n", rows[i].str);
 		TEST_ASSERT_VAL("wrong verdict", !err == !!rows[i].ns);
-		TEST_ASSERT_VAL("wrong time", opts.slower == rows[i].ns);
+		TEST_ASSERT_VAL("wrong time", ns == rows[i].ns);
 	}
 	return TEST_OK;
 }
@@ -103,15 +103,15 @@ static bool times_calls(enum snapshot_return how, u64 slower, struct step *steps
 	bool ok = calls;
 
 	for (struct step *step = steps; ok && step->hit.roles; step++) {
-		u64 ip, start;
+		struct snapshot_step entry;
 
 		step->hit.time = step - steps + 1;
 		if (step->hit.roles == EXIT)
 			snapshot_calls__forget_thread(calls, step->hit.tid);
 		else if (step->hit.roles == GAP)
 			snapshot_calls__forget_all(calls);
-		else if (snapshot_calls__step(calls, &step->hit, &ip, &start))
-			ok = start == step->start && ip == 0x400;
+		else if (snapshot_calls__step(calls, &step->hit, &entry))
+			ok = entry.time == step->start && entry.ip == 0x400;
 		else
 			ok = !step->start;
 	}

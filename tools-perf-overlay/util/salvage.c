@@ -16,6 +16,8 @@
 #include "auxtrace.h"
 #include "cs-etm.h"
 #include "debug.h"
+#include "evlist.h"
+#include "evsel.h"
 #include "salvage.h"
 #include "session.h"
 
@@ -109,6 +111,22 @@ static int salvage__measure_compressed(struct salvage *salvage)
 	return 0;
 }
 
+/* Tools look at the names of events before they read any record. */
+static int salvage__name_event(struct salvage *salvage)
+{
+	const struct perf_record_event_update *update = &salvage->event->event_update;
+	bool swap = salvage->session->header.needs_swap;
+	struct evsel *evsel = evlist__id2evsel_strict(salvage->session->evlist,
+						      swap ? bswap_64(update->id) : update->id);
+
+	if (!evsel || (swap ? bswap_64(update->type) : update->type) != PERF_EVENT_UPDATE__NAME)
+		return 0;
+
+	free(evsel->name);
+	evsel->name = strndup(update->name, update->header.size - offsetof(typeof(*update), name));
+	return evsel->name ? 0 : -ENOMEM;
+}
+
 /* Return how much of the data after the AUXTRACE record at @offset lies before @end. */
 static s64 salvage__add_auxtrace(struct salvage *salvage, u64 offset, u64 end)
 {
@@ -143,6 +161,8 @@ static s64 salvage__add_record(struct salvage *salvage, u64 offset, u64 end)
 		return salvage__find_arch(salvage);
 	case PERF_RECORD_AUXTRACE:
 		return salvage__add_auxtrace(salvage, offset, end);
+	case PERF_RECORD_EVENT_UPDATE:
+		return salvage__name_event(salvage);
 	case PERF_RECORD_COMPRESSED:
 	case PERF_RECORD_COMPRESSED2:
 		return salvage__measure_compressed(salvage);

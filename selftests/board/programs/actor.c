@@ -38,6 +38,12 @@ static void busy(void)
 		call(i);
 }
 
+static void busy_for_ever(void)
+{
+	for (;;)
+		busy();
+}
+
 static noinline void lead_up(void)
 {
 	keep(cues);
@@ -238,6 +244,7 @@ static const struct action {
 	void (*run)(void);
 } actions[] = {
 	{ "busy", busy },
+	{ "for-ever", busy_for_ever },
 	{ "cue", call_cue },
 	{ "getsid", call_getsid },
 	{ "overloads", call_overloads },

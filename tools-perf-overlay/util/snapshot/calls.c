@@ -121,8 +121,8 @@ static void forget_call(struct snapshot_calls *calls, struct call *call)
 	free(call);
 }
 
-static int kernel_step(struct snapshot_calls *calls, const struct snapshot_step *step, u64 *ip,
-		       u64 *time)
+static int kernel_step(struct snapshot_calls *calls, const struct snapshot_step *step,
+		       struct snapshot_step *entry)
 {
 	struct call *call;
 
@@ -140,23 +140,22 @@ static int kernel_step(struct snapshot_calls *calls, const struct snapshot_step 
 	if (!call)
 		return 0;
 
-	*ip = call->entry.ip;
-	*time = call->entry.time;
-	if (*time == call->first_time)
+	*entry = call->entry;
+	if (entry->time == call->first_time)
 		forget_call(calls, call);
 	else
 		call->entry.time = call->first_time;
-	return step->time - *time > calls->slower;
+	return step->time - entry->time > calls->slower;
 }
 
-int snapshot_calls__step(struct snapshot_calls *calls, const struct snapshot_step *step, u64 *ip,
-			 u64 *time)
+int snapshot_calls__step(struct snapshot_calls *calls, const struct snapshot_step *step,
+			 struct snapshot_step *entry)
 {
 	struct call *call;
 	bool is_slow;
 
 	if (calls->how != SNAPSHOT_RETURN_EXITS)
-		return kernel_step(calls, step, ip, time);
+		return kernel_step(calls, step, entry);
 
 	call = find_call(calls, *step, 0);
 	if (step->roles & SNAPSHOT_ENTRY && !(call && call->again)) {
@@ -169,9 +168,8 @@ int snapshot_calls__step(struct snapshot_calls *calls, const struct snapshot_ste
 	if (!call)
 		return 0;
 
-	*ip = call->entry.ip;
-	*time = call->entry.time;
-	is_slow = step->time - *time > calls->slower;
+	*entry = call->entry;
+	is_slow = step->time - entry->time > calls->slower;
 	call->again = step->roles & SNAPSHOT_AGAIN;
 
 	/* A landing is watched in one thread. */
@@ -252,7 +250,7 @@ static void watch_landing(struct snapshot_calls *calls, struct call *call,
 	}
 }
 
-int snapshot_calls__watch(struct snapshot_calls *calls, struct snapshot_watch *watch,
+u64 snapshot_calls__watch(struct snapshot_calls *calls, struct snapshot_watch *watch,
 			  struct evsel *entry)
 {
 	u64 now = rdclock(), wait = UINT64_MAX;
@@ -273,7 +271,7 @@ int snapshot_calls__watch(struct snapshot_calls *calls, struct snapshot_watch *w
 			wait = min(wait, call->due - now);
 		}
 	}
-	return wait == UINT64_MAX ? 0 : snapshot_watch__wake_in(watch, wait);
+	return wait;
 }
 
 void snapshot_calls__forget_thread(struct snapshot_calls *calls, u32 tid)

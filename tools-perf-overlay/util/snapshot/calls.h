@@ -11,6 +11,7 @@
 
 #include <stdbool.h>
 
+#include <linux/bitops.h>
 #include <linux/types.h>
 
 struct evsel;
@@ -29,6 +30,12 @@ enum snapshot_return {
 	SNAPSHOT_RETURN_EXITS,
 };
 
+/* The registers that a hit keeps, in the order of their numbers. */
+struct snapshot_regs {
+	u64 abi;
+	u64 values[BITS_PER_TYPE(u64)];
+};
+
 /**
  * struct snapshot_step - a hit of a probe
  * @roles: of enum snapshot_role
@@ -40,6 +47,7 @@ enum snapshot_return {
  * @time: when
  * @lr: with landings, the return address
  * @state: with landings, the caller's state
+ * @regs: at an entry, the registers of its arguments
  */
 struct snapshot_step {
 	u32 roles;
@@ -51,21 +59,23 @@ struct snapshot_step {
 	u64 time;
 	u64 lr;
 	u64 state;
+	struct snapshot_regs regs;
 };
 
 /* A call is slow if it lasts for more than @slower nanoseconds. */
 struct snapshot_calls *snapshot_calls__new(enum snapshot_return how, u64 slower);
 void snapshot_calls__delete(struct snapshot_calls *calls);
 
-/* Returns 1 if @step ends a slow call, and then gives the @ip and @time of its entry. */
-int snapshot_calls__step(struct snapshot_calls *calls, const struct snapshot_step *step, u64 *ip,
-			 u64 *time);
+/* Returns 1 if @step ends a slow call, and then gives its @entry. */
+int snapshot_calls__step(struct snapshot_calls *calls, const struct snapshot_step *step,
+			 struct snapshot_step *entry);
 
 /*
  * If the function can return unseen, call this after each read of @watch. It watches
  * the landings of calls that have jumped away, or are on their way to being slow.
+ * Returns after how many nanoseconds it should be called again, or UINT64_MAX.
  */
-int snapshot_calls__watch(struct snapshot_calls *calls, struct snapshot_watch *watch,
+u64 snapshot_calls__watch(struct snapshot_calls *calls, struct snapshot_watch *watch,
 			  struct evsel *entry);
 
 void snapshot_calls__forget_thread(struct snapshot_calls *calls, u32 tid);

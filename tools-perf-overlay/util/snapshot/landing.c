@@ -113,6 +113,7 @@ static int open_breakpoint(const struct evsel *entry, u32 tid, u64 address, int 
 		.remove_on_exec = 1,
 		.sample_type = like->sample_type,
 		.sample_id_all = like->sample_id_all,
+		.sample_regs_user = like->sample_regs_user,
 		.sample_regs_intr = like->sample_regs_intr,
 		.sample_max_stack = like->sample_max_stack,
 		.exclude_callchain_kernel = 1,

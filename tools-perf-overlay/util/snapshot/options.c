@@ -22,11 +22,12 @@ int snapshot_opts__parse_call(const struct option *opt, const char *str, int uns
 {
 	struct snapshot_opts *opts = opt->value;
 
-	if (opts->call && !unset) {
-		pr_err("--snapshot-call can be given only once.\n");
-		return -1;
-	}
-	opts->call = unset ? NULL : str;
+	if (unset)
+		opts->nr_calls = 0;
+	else if (realloc_array_as_needed(opts->calls, opts->calls_allocated, opts->nr_calls, NULL))
+		return -ENOMEM;
+	else
+		opts->calls[opts->nr_calls++] = str;
 	return 0;
 }
 
@@ -60,15 +61,16 @@ static u64 parse_duration(const char *str)
 	return i < len ? 0 : time;
 }
 
-int snapshot_opts__parse_slower(const struct option *opt, const char *str, int unset)
+int snapshot_opts__parse_time(const struct option *opt, const char *str, int unset)
 {
-	struct snapshot_opts *opts = opt->value;
+	u64 *time = opt->value;
 
-	opts->slower = unset ? 0 : parse_duration(str);
-	if (opts->slower || unset)
+	*time = unset ? 0 : parse_duration(str);
+	if (*time || unset)
 		return 0;
 
-	pr_err("--snapshot-slower takes a time above zero, in ns, us, ms or s, not '%s'.\n", str);
+	pr_err("--%s takes a time above zero, in ns, us, ms or s, not '%s'.\n",
+	       opt->long_name, str);
 	return -1;
 }
 
@@ -132,8 +134,12 @@ int snapshot_opts__finish(struct snapshot_opts *opts)
 		}
 	}
 
-	if (opts->slower && !opts->call) {
+	if (opts->slower && !opts->nr_calls) {
 		pr_err("--snapshot-slower needs --snapshot-call, to say which function to time.\n");
+		err = -EINVAL;
+	}
+	if (opts->after && !snapshot_opts__has_trigger(opts)) {
+		pr_err("--snapshot-after needs --snapshot-call or --snapshot-event.\n");
 		err = -EINVAL;
 	}
 	return err;
@@ -144,4 +150,5 @@ void snapshot_opts__exit(struct snapshot_opts *opts)
 	for (; opts->nr_events; opts->nr_events--)
 		evsel__put(opts->events[opts->nr_events - 1]);
 	zfree(&opts->events);
+	zfree(&opts->calls);
 }

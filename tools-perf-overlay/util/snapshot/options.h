@@ -17,8 +17,11 @@ struct option;
 /**
  * struct snapshot_opts
  * @evlistp: the events being recorded. Set this before parsing.
- * @call: FUNC[@FILE], or NULL
+ * @calls: each FUNC[@FILE] of --snapshot-call
+ * @nr_calls: how many
+ * @calls_allocated: the room in @calls
  * @slower: the longest call that does not fire, in nanoseconds, or 0
+ * @after: how long the tracer runs before a trigger can fire, in nanoseconds
  * @max: the most snapshots to take, or 0
  * @events: those of --snapshot-event
  * @nr_events: how many
@@ -26,8 +29,11 @@ struct option;
  */
 struct snapshot_opts {
 	struct evlist **evlistp;
-	const char *call;
+	const char **calls;
+	size_t nr_calls;
+	size_t calls_allocated;
 	u64 slower;
+	u64 after;
 	unsigned long max;
 	struct evsel **events;
 	size_t nr_events;
@@ -35,7 +41,8 @@ struct snapshot_opts {
 };
 
 int snapshot_opts__parse_call(const struct option *opt, const char *str, int unset);
-int snapshot_opts__parse_slower(const struct option *opt, const char *str, int unset);
+/* The value of this option is a u64, which gets nanoseconds. */
+int snapshot_opts__parse_time(const struct option *opt, const char *str, int unset);
 int snapshot_opts__parse_event(const struct option *opt, const char *str, int unset);
 int snapshot_opts__parse_max(const struct option *opt, const char *str, int unset);
 
@@ -45,7 +52,7 @@ void snapshot_opts__exit(struct snapshot_opts *opts);
 
 static inline bool snapshot_opts__has_trigger(const struct snapshot_opts *opts)
 {
-	return opts->call || opts->nr_events;
+	return opts->nr_calls || opts->nr_events;
 }
 
 #endif /* __PERF_SNAPSHOT_OPTIONS_H */

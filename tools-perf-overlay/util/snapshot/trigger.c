@@ -37,19 +37,35 @@
 #include "watch.h"
 
 /**
+ * struct probed - a function of --snapshot-call
+ * @probe: its probes
+ * @entry: with --snapshot-slower, the event of its entry
+ * @calls: with that, its calls that have not returned
+ * @has_landings: with that, some returns can only be seen where they land
+ */
+struct probed {
+	struct snapshot_probe *probe;
+	struct evsel *entry;
+	struct snapshot_calls *calls;
+	bool has_landings;
+};
+
+/**
  * struct snapshot_triggers
  * @opts: the recording's options
  * @itr: its tracer
  * @tracer: that tracer's first event
  * @tool: with @process, writes to the recording
  * @process: see @tool
- * @watch: our events. One that fires has its marker as priv.
- * @enabled: those outside the tracer's group are enabled
- * @probe: the probes of --snapshot-call
+ * @watch: our events. One that fires has its marker as priv, and one that times
+ *         a function has that as its handler.
+ * @enabled: the tracer is, and so are the events that follow it
+ * @after: the time of --snapshot-after
+ * @armed_at: when that will have passed, by rdclock(). 0 until the tracer runs.
+ * @armed: it has passed
+ * @functions: those of --snapshot-call
+ * @nr_functions: how many
  * @slower: the time of --snapshot-slower
- * @entry: with that, the event of the function's entry
- * @calls: with that, the calls that have not returned
- * @has_landings: with that, some returns can only be seen where they land
  * @pause: NULL unless some trigger pauses the tracer
  * @nr_hits: how many triggers have fired since the last snapshot
  * @first: the first of them
@@ -67,11 +83,12 @@ struct snapshot_triggers {
 
 	struct snapshot_watch watch;
 	bool enabled;
-	struct snapshot_probe *probe;
+	u64 after;
+	u64 armed_at;
+	bool armed;
+	struct probed *functions;
+	size_t nr_functions;
 	u64 slower;
-	struct evsel *entry;
-	struct snapshot_calls *calls;
-	bool has_landings;
 	struct snapshot_pause *pause;
 
 	size_t nr_hits;
@@ -95,7 +112,8 @@ static int cpu_idx_of(const struct snapshot_triggers *triggers, const struct per
 	return is_per_thread(triggers) ? 0 : perf_cpu_map__idx(triggers->tracer->core.cpus, cpu);
 }
 
-static int fire(struct snapshot_triggers *triggers, struct perf_sample *sample, u64 duration)
+static int fire(struct snapshot_triggers *triggers, struct perf_sample *sample, u64 duration,
+		struct snapshot_regs *regs)
 {
 	struct evsel *marker = sample->evsel->priv;
 	int cpu_idx = cpu_idx_of(triggers, sample);
@@ -106,6 +124,10 @@ static int fire(struct snapshot_triggers *triggers, struct perf_sample *sample, 
 		.cpu = sample->cpu,
 		.paused = sample->evsel->core.attr.aux_pause,
 	};
+
+	/* A hit that has paused the trace counts in any case, so that it is resumed. */
+	if (!triggers->armed && !hit.paused)
+		return 0;
 
 	if (triggers->pause && snapshot_pause__holds(triggers->pause, cpu_idx, sample->tid)) {
 		triggers->nr_untraced++;
@@ -121,38 +143,45 @@ static int fire(struct snapshot_triggers *triggers, struct perf_sample *sample, 
 		triggers->first_marker = marker;
 	}
 	sample->period = duration ?: 1;
-	return snapshot_marker__synthesize(marker, sample, triggers->tool, triggers->process);
-}
-
-static bool is_timing(const struct snapshot_triggers *triggers, const struct evsel *evsel)
-{
-	return triggers->calls && evsel->handler == triggers->calls;
+	return snapshot_marker__synthesize(marker, sample, regs, triggers->tool, triggers->process);
 }
 
 static int time_call(struct snapshot_triggers *triggers, struct perf_sample *sample)
 {
-	struct snapshot_step step = {
-		.roles = sample->evsel == triggers->entry ? SNAPSHOT_ENTRY : SNAPSHOT_RETURN,
+	const struct probed *function = sample->evsel->handler;
+	struct snapshot_step entry, step = {
+		.roles = sample->evsel == function->entry ? SNAPSHOT_ENTRY : SNAPSHOT_RETURN,
 		.pid = sample->pid,
 		.tid = sample->tid,
 		.ip = sample->ip,
 		.time = sample->time,
 	};
-	u64 start;
 	int ret;
 
 	if (perf_reg_value(&step.sp, perf_sample__intr_regs(sample), perf_arch_reg_sp(EM_HOST)))
 		return -EINVAL;
 
-	if (snapshot_probe__exits(triggers->probe)->nr)
-		snapshot_probe__parse(triggers->probe, sample, &step);
-	if (triggers->has_landings) {
+	if (sample->evsel == function->entry)
+		snapshot_marker__save_regs(function->entry->priv, sample, &step.regs);
+	if (snapshot_probe__exits(function->probe)->nr)
+		snapshot_probe__parse(function->probe, sample, &step);
+	if (function->has_landings) {
 		step.lr = snapshot_landing__address(sample);
 		step.state = snapshot_landing__state(sample);
 	}
 
-	ret = snapshot_calls__step(triggers->calls, &step, &sample->ip, &start);
-	return ret > 0 ? fire(triggers, sample, sample->time - start) : ret;
+	ret = snapshot_calls__step(function->calls, &step, &entry);
+	if (ret <= 0)
+		return ret;
+
+	sample->ip = entry.ip;
+	return fire(triggers, sample, sample->time - entry.time, &entry.regs);
+}
+
+static void forget_calls(struct snapshot_triggers *triggers)
+{
+	for (size_t i = 0; triggers->slower && i < triggers->nr_functions; i++)
+		snapshot_calls__forget_all(triggers->functions[i].calls);
 }
 
 /* Resuming from the last snapshot can undo the next pause, if perf is slow to stop it. */
@@ -166,6 +195,7 @@ static void note_resume(struct snapshot_triggers *triggers, const struct perf_sa
 static int process_watched(union perf_event *event, struct perf_sample *sample, void *data)
 {
 	struct snapshot_triggers *triggers = data;
+	struct snapshot_regs regs;
 
 	pr_debug2("Snapshot trigger: %s of %s, thread %u, CPU %u, time %" PRIu64 "\n",
 		  perf_event__name(event->header.type), evsel__name(sample->evsel), sample->tid,
@@ -177,19 +207,20 @@ static int process_watched(union perf_event *event, struct perf_sample *sample, 
 			note_resume(triggers, sample);
 			return 0;
 		}
-		if (is_timing(triggers, sample->evsel))
+		if (sample->evsel->handler)
 			return time_call(triggers, sample);
-		return fire(triggers, sample, 0);
+		snapshot_marker__save_regs(sample->evsel->priv, sample, &regs);
+		return fire(triggers, sample, 0, &regs);
 	case PERF_RECORD_EXIT:
-		if (triggers->calls)
-			snapshot_calls__forget_thread(triggers->calls, event->fork.tid);
+		for (size_t i = 0; triggers->slower && i < triggers->nr_functions; i++)
+			snapshot_calls__forget_thread(triggers->functions[i].calls,
+						      event->fork.tid);
 		if (triggers->pause)
 			snapshot_pause__exited(triggers->pause, event->fork.tid);
 		return 0;
 	case PERF_RECORD_LOST:
 		triggers->nr_lost += event->lost.lost;
-		if (triggers->calls)
-			snapshot_calls__forget_all(triggers->calls);
+		forget_calls(triggers);
 		if (!triggers->pause)
 			return 0;
 		return snapshot_pause__lost(triggers->pause, cpu_idx_of(triggers, sample),
@@ -202,11 +233,52 @@ static int process_watched(union perf_event *event, struct perf_sample *sample, 
 /* The AUX records come first, so that every hit older than they are is known. */
 static int read_records(struct snapshot_triggers *triggers)
 {
-	int err = snapshot_fates__read(triggers->fates) ?: snapshot_watch__read(&triggers->watch);
+	return snapshot_fates__read(triggers->fates) ?: snapshot_watch__read(&triggers->watch);
+}
 
-	if (err || !triggers->has_landings)
-		return err;
-	return snapshot_calls__watch(triggers->calls, &triggers->watch, triggers->entry);
+/*
+ * With --snapshot-after, a trigger is off until it may fire, or it would pause the trace.
+ * Calls are timed all along, as one that begins before then may return after.
+ */
+static bool is_held_back(const struct snapshot_triggers *triggers, const struct evsel *evsel)
+{
+	return triggers->after && evsel->priv && !evsel->handler;
+}
+
+static int set_armed(struct snapshot_triggers *triggers, bool armed)
+{
+	struct evsel *evsel;
+	int err = 0;
+
+	if (!triggers->after || armed == triggers->armed)
+		return 0;
+
+	triggers->armed = armed;
+	triggers->armed_at = 0;
+	evlist__for_each_entry(triggers->watch.evlist, evsel) {
+		if (!err && is_held_back(triggers, evsel))
+			err = armed ? evsel__enable(evsel) : evsel__disable(evsel);
+	}
+	return err;
+}
+
+/* Arm the triggers once the tracer has run for long enough. Until then, shorten *@wait to that. */
+static int count_down(struct snapshot_triggers *triggers, u64 *wait)
+{
+	u64 now = rdclock();
+
+	if (!triggers->enabled) {
+		triggers->armed_at = 0;
+		return set_armed(triggers, false);
+	}
+	if (triggers->armed)
+		return 0;
+
+	triggers->armed_at = triggers->armed_at ?: now + triggers->after;
+	if (now >= triggers->armed_at)
+		return set_armed(triggers, true);
+	*wait = min(*wait, triggers->armed_at - now);
+	return 0;
 }
 
 /* With -D and --control the tracer is not always on, and then nothing should fire. */
@@ -219,11 +291,11 @@ static int follow_tracer(struct snapshot_triggers *triggers)
 		return 0;
 
 	triggers->enabled = !triggers->enabled;
-	if (triggers->calls)
-		snapshot_calls__forget_all(triggers->calls);
+	forget_calls(triggers);
 
 	evlist__for_each_entry(triggers->watch.evlist, evsel) {
-		if (!evsel__is_group_leader(evsel) || evsel__is_dummy_event(evsel))
+		if (!evsel__is_group_leader(evsel) || evsel__is_dummy_event(evsel) ||
+		    is_held_back(triggers, evsel))
 			continue;
 		err = triggers->enabled ? evsel__enable(evsel) : evsel__disable(evsel);
 		if (err)
@@ -232,8 +304,24 @@ static int follow_tracer(struct snapshot_triggers *triggers)
 	return 0;
 }
 
+/* Returns how long it is until a landing has to be watched. */
+static u64 watch_landings(struct snapshot_triggers *triggers)
+{
+	u64 wait = UINT64_MAX;
+
+	for (size_t i = 0; i < triggers->nr_functions; i++) {
+		const struct probed *function = &triggers->functions[i];
+
+		if (function->has_landings)
+			wait = min(wait, snapshot_calls__watch(function->calls, &triggers->watch,
+							       function->entry));
+	}
+	return wait;
+}
+
 int snapshot_triggers__poll(struct snapshot_triggers *triggers, bool snapshot_started)
 {
+	u64 wait;
 	int err;
 
 	if (!triggers || !triggers->watch.evlist)
@@ -242,10 +330,15 @@ int snapshot_triggers__poll(struct snapshot_triggers *triggers, bool snapshot_st
 	err = read_records(triggers);
 	if (!err && triggers->pause)
 		err = snapshot_pause__update(triggers->pause, triggers->nr_hits);
-	if (err || triggers->nr_hits)
-		return err ?: 1;
+	if (err)
+		return err;
 
-	return snapshot_started ? 0 : follow_tracer(triggers);
+	wait = watch_landings(triggers);
+	if (!triggers->nr_hits && !snapshot_started)
+		err = follow_tracer(triggers) ?: count_down(triggers, &wait);
+	if (!err && wait != UINT64_MAX)
+		err = snapshot_watch__wake_in(&triggers->watch, wait);
+	return err ?: !!triggers->nr_hits;
 }
 
 static void print_hits(const struct snapshot_triggers *triggers)
@@ -265,11 +358,12 @@ static void print_hits(const struct snapshot_triggers *triggers)
 
 static void stop(struct snapshot_triggers *triggers)
 {
-	snapshot_calls__delete(triggers->calls);
-	triggers->calls = NULL;
+	for (size_t i = 0; i < triggers->nr_functions; i++)
+		snapshot_calls__delete(triggers->functions[i].calls);
 	snapshot_watch__stop(&triggers->watch);
-	snapshot_probe__delete(triggers->probe);
-	triggers->probe = NULL;
+	while (triggers->nr_functions)
+		snapshot_probe__delete(triggers->functions[--triggers->nr_functions].probe);
+	zfree(&triggers->functions);
 }
 
 int snapshot_triggers__saved(struct snapshot_triggers *triggers, bool is_last)
@@ -292,7 +386,13 @@ int snapshot_triggers__saved(struct snapshot_triggers *triggers, bool is_last)
 		stop(triggers);
 		return 0;
 	}
-	return triggers->pause ? snapshot_pause__update(triggers->pause, false) : 0;
+
+	/* The next snapshot has only new trace, so it waits as long, from the next poll. */
+	triggers->armed_at = 0;
+	err = set_armed(triggers, false) ?: snapshot_watch__wake_in(&triggers->watch, 1);
+	if (!err && triggers->pause)
+		err = snapshot_pause__update(triggers->pause, false);
+	return err;
 }
 
 /* Users who pause the trace themselves do not want it resumed by us. */
@@ -325,16 +425,17 @@ static int add_event(struct snapshot_triggers *triggers, struct evsel *evsel)
 }
 
 static int add_marker(struct snapshot_triggers *triggers, struct evsel *evsel, const char *kind,
-		      const char *name)
+		      const char *name, bool in_kernel)
 {
-	evsel->priv = snapshot_marker__add(triggers->itr->evlist, kind, name);
+	evsel->priv = snapshot_marker__add(triggers->itr->evlist, triggers->opts, kind, name,
+					   in_kernel);
 	return evsel->priv ? 0 : -ENOMEM;
 }
 
 static int add_trigger(struct snapshot_triggers *triggers, struct evsel *evsel, const char *kind,
-		       const char *name)
+		       const char *name, bool in_kernel)
 {
-	int err = add_event(triggers, evsel) ?: add_marker(triggers, evsel, kind, name);
+	int err = add_event(triggers, evsel) ?: add_marker(triggers, evsel, kind, name, in_kernel);
 
 	if (err || !can_pause(triggers, evsel))
 		return err;
@@ -347,80 +448,83 @@ static int add_trigger(struct snapshot_triggers *triggers, struct evsel *evsel, 
 }
 
 /* Only perf knows that a call was slow, so these cannot pause the trace. */
-static int add_timing_event(struct snapshot_triggers *triggers, const char *name, bool is_return)
+static int add_timing_event(struct snapshot_triggers *triggers, struct probed *probed,
+			    const struct snapshot_function *function, bool is_return)
 {
-	struct evsel *evsel = snapshot_probe__new_evsel(triggers->probe, is_return);
+	struct evsel *evsel = snapshot_probe__new_evsel(probed->probe, is_return);
 	int err = add_event(triggers, evsel);
 
 	if (err)
 		return err;
 
-	evsel->handler = triggers->calls;
+	evsel->handler = probed;
 	if (is_return) {
-		evsel->priv = triggers->entry->priv;
+		evsel->priv = probed->entry->priv;
 		return 0;
 	}
-	triggers->entry = evsel;
-	return add_marker(triggers, evsel, "slower", name);
+	probed->entry = evsel;
+	return add_marker(triggers, evsel, "slower", function->name, !function->path);
 }
 
-static void config_timing_event(struct snapshot_triggers *triggers, struct evsel *evsel)
+static void config_timing_event(const struct probed *probed, struct evsel *evsel)
 {
-	const struct snapshot_exits *exits = snapshot_probe__exits(triggers->probe);
+	const struct snapshot_exits *exits = snapshot_probe__exits(probed->probe);
 
 	evsel->core.attr.sample_regs_intr = BIT_ULL(perf_arch_reg_sp(EM_HOST));
 	evsel__set_sample_bit(evsel, REGS_INTR);
 	if (exits->nr)
 		evsel__set_sample_bit(evsel, RAW);
-	if (evsel != triggers->entry)
+	if (evsel != probed->entry)
 		return;
 
 	/* Without landings, there is nothing to do until the call returns. */
-	if (triggers->has_landings)
+	if (probed->has_landings)
 		snapshot_landing__config(evsel);
 	else
 		evsel->core.attr.wakeup_events = 0;
 }
 
-static int add_probes(struct snapshot_triggers *triggers, const struct snapshot_function *function)
+static int add_probes(struct snapshot_triggers *triggers, struct probed *probed,
+		      const struct snapshot_function *function)
 {
-	const struct snapshot_exits *exits = snapshot_probe__exits(triggers->probe);
+	const struct snapshot_exits *exits = snapshot_probe__exits(probed->probe);
 	bool is_x86 = EM_HOST == EM_X86_64 || EM_HOST == EM_386;
-	bool has_return = snapshot_probe__has_return(triggers->probe);
+	bool has_return = snapshot_probe__has_return(probed->probe);
 	const char *name = function->name;
 
 	if (!triggers->slower)
-		return add_trigger(triggers, snapshot_probe__new_evsel(triggers->probe, false),
-				   "call", name);
+		return add_trigger(triggers, snapshot_probe__new_evsel(probed->probe, false),
+				   "call", name, !function->path);
 
 	/* A goroutine could land in any thread. */
-	triggers->has_landings = exits->returns_unseen && EM_HOST == EM_AARCH64 && !exits->is_go;
-	if (!has_return && !triggers->has_landings) {
+	probed->has_landings = exits->returns_unseen && EM_HOST == EM_AARCH64 && !exits->is_go;
+	if (!has_return && !probed->has_landings) {
 		pr_err("'%s' has no return instruction that the kernel can probe.\n", name);
 		return -EINVAL;
 	}
-	if (exits->returns_unseen && !triggers->has_landings)
+	if (exits->returns_unseen && !probed->has_landings)
 		pr_warning("'%s' may end in a jump that perf cannot follow.\n"
 			   "Such a call is timed only up to that jump.\n", name);
 
-	triggers->calls = snapshot_calls__new(function->path ? SNAPSHOT_RETURN_EXITS :
-					      is_x86 ? SNAPSHOT_RETURN_POPPED :
-					      SNAPSHOT_RETURN_PROBE, triggers->slower);
-	if (!triggers->calls)
+	probed->calls = snapshot_calls__new(function->path ? SNAPSHOT_RETURN_EXITS :
+					    is_x86 ? SNAPSHOT_RETURN_POPPED :
+					    SNAPSHOT_RETURN_PROBE, triggers->slower);
+	if (!probed->calls)
 		return -ENOMEM;
 
-	return add_timing_event(triggers, name, false) ?:
-	       has_return ? add_timing_event(triggers, name, true) : 0;
+	return add_timing_event(triggers, probed, function, false) ?:
+	       has_return ? add_timing_event(triggers, probed, function, true) : 0;
 }
 
 static int add_call(struct snapshot_triggers *triggers, const char *spec, const char *command)
 {
+	struct probed *probed = &triggers->functions[triggers->nr_functions++];
 	struct snapshot_function function = {};
 	int err = snapshot_function__find(&function, spec, &triggers->opts->target, command);
 
 	if (!err) {
-		triggers->probe = snapshot_probe__new(&function, triggers->slower);
-		err = triggers->probe ? add_probes(triggers, &function) : -EINVAL;
+		probed->probe = snapshot_probe__new(&function, triggers->slower);
+		err = probed->probe ? add_probes(triggers, probed, &function) : -EINVAL;
 	}
 	if (!err)
 		pr_info("[ perf record: Watching %s in %s ]\n", function.name, function.file);
@@ -446,6 +550,9 @@ struct snapshot_triggers *snapshot_triggers__new(struct snapshot_opts *snapshot_
 		.itr = itr,
 		.tool = tool,
 		.process = process,
+		.after = snapshot_opts->after,
+		.armed = !snapshot_opts->after,
+		.functions = calloc(snapshot_opts->nr_calls + 1, sizeof(*triggers->functions)),
 		.slower = snapshot_opts->slower,
 	};
 
@@ -461,15 +568,16 @@ struct snapshot_triggers *snapshot_triggers__new(struct snapshot_opts *snapshot_
 	}
 	if (!err) {
 		triggers->fates = snapshot_fates__new(opts, itr);
-		err = triggers->fates ? 0 : -ENOMEM;
+		err = triggers->fates && triggers->functions ? 0 : -ENOMEM;
 	}
 	for (size_t i = 0; !err && i < snapshot_opts->nr_events; i++) {
 		evsel = snapshot_opts->events[i];
 		snapshot_opts->events[i] = NULL;
-		err = add_trigger(triggers, evsel, "event", evsel__name(evsel));
+		err = add_trigger(triggers, evsel, "event", evsel__name(evsel), false) ?:
+		      snapshot_marker__add_fields(evsel->priv, evsel);
 	}
-	if (!err && snapshot_opts->call)
-		err = add_call(triggers, snapshot_opts->call, command);
+	for (size_t i = 0; !err && i < snapshot_opts->nr_calls; i++)
+		err = add_call(triggers, snapshot_opts->calls[i], command);
 	if (!err)
 		return triggers;
 
@@ -489,14 +597,22 @@ void snapshot_triggers__before_open(struct snapshot_triggers *triggers)
 	evlist__for_each_entry(triggers->watch.evlist, evsel) {
 		if (evsel->core.attr.aux_action)
 			evsel__set_leader(evsel, triggers->tracer);
-		if (evsel->priv)
-			snapshot_marker__config(evsel->priv);
 	}
 	snapshot_watch__lend(&triggers->watch, triggers->itr->evlist, triggers->opts);
 
 	evlist__for_each_entry(triggers->itr->evlist, evsel) {
-		if (is_timing(triggers, evsel))
-			config_timing_event(triggers, evsel);
+		const struct probed *probed = evsel->handler;
+
+		if (!snapshot_triggers__own(triggers, evsel) || !evsel->priv)
+			continue;
+		if (probed)
+			config_timing_event(probed, evsel);
+		if (!probed || evsel == probed->entry)
+			snapshot_marker__before_open(evsel->priv, evsel);
+		if (is_held_back(triggers, evsel)) {
+			evsel->core.attr.disabled = 1;
+			evsel->core.attr.enable_on_exec = 0;
+		}
 	}
 
 	triggers->enabled = triggers->tracer->core.attr.enable_on_exec;
@@ -510,13 +626,24 @@ bool snapshot_triggers__own(struct snapshot_triggers *triggers, const struct evs
 
 int snapshot_triggers__after_open(struct snapshot_triggers *triggers)
 {
-	int err = triggers ? snapshot_watch__start(&triggers->watch) : 0;
+	struct evsel *evsel;
+	int err;
 
+	if (!triggers)
+		return 0;
+
+	err = snapshot_watch__start(&triggers->watch);
 	if (err) {
 		errno = -err;
 		pr_err("Failed to map the buffers of the snapshot's triggers: %m\n");
+		return err;
 	}
-	return err;
+
+	evlist__for_each_entry(triggers->watch.evlist, evsel) {
+		if (evsel->priv)
+			snapshot_marker__after_open(evsel->priv);
+	}
+	return 0;
 }
 
 void snapshot_triggers__delete(struct snapshot_triggers *triggers)
