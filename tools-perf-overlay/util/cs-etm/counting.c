@@ -7,10 +7,14 @@
 #include "options.h"
 #include "output/counter.h"
 #include "util/auxtrace.h"
+#include "util/callchain.h"
 #include "util/debug.h"
 #include "util/event.h"
 #include "util/profile/profile.h"
 #include "util/symbol_conf.h"
+
+/* Up to this depth, a call graph shows each level of a recursion. */
+#define WHOLE_DEPTH	128
 
 static int counting__start_counters(struct cs_etm_counting *counting)
 {
@@ -45,14 +49,15 @@ static int counting__start_counters(struct cs_etm_counting *counting)
 	return 0;
 }
 
-/* Stacks and times belong to single samples, and so does a period that the user chose. */
+/* Branch stacks and times belong to single samples, and so does a period that the user chose. */
 static bool synth__can_sum(const struct cs_etm_synth *synth)
 {
 	const struct itrace_synth_opts *opts = synth->opts;
 
-	if (opts->callchain || opts->last_branch || opts->thread_stack ||
-	    cs_etm_options__add_stacks(opts) || (opts->cycles && opts->set) || opts->calls ||
-	    opts->returns || opts->initial_skip || opts->range_num)
+	if ((opts->callchain && !opts->instructions) || opts->last_branch ||
+	    opts->thread_stack || cs_etm_options__add_stacks(opts) ||
+	    (opts->cycles && opts->set) || opts->calls || opts->returns ||
+	    opts->initial_skip || opts->range_num)
 		return false;
 	return opts->instructions ? !opts->set || synth->period_insns == 1 : opts->branches;
 }
@@ -61,9 +66,19 @@ static int counting__start_summers(struct cs_etm_counting *counting)
 {
 	struct cs_etm_sampling *sampling = counting->sampling;
 	int nr_units = sampling->shared->topology->nr_units;
+	const struct itrace_synth_opts *opts = sampling->shared->opts;
 	u64 period = sampling->synth.period_insns;
+	const struct cs_etm_tree_options options = {
+		.chains = opts->callchain,
+		.functions = opts->sum_functions && (opts->callchain || !opts->annotates),
+		.addresses = opts->annotates,
+		.whole_depth = callchain_param.mode == CHAIN_NONE ? 0 : WHOLE_DEPTH,
+	};
 
-	if (cs_etm_sums__init(&counting->sums, &sampling->synth))
+	/* What was inlined at the start of a function does not stand for the rest of it. */
+	if (options.chains && options.functions)
+		symbol_conf.inline_name = false;
+	if (cs_etm_sums__init(&counting->sums, &sampling->synth, options))
 		return -ENOMEM;
 	counting->summers = calloc(nr_units, sizeof(*counting->summers));
 	if (!counting->summers)
@@ -96,7 +111,9 @@ int cs_etm_counting__start(struct cs_etm_counting *counting, struct cs_etm_sampl
 int cs_etm_counting__before(struct cs_etm_counting *counting, const union perf_event *event,
 			    u64 time)
 {
-	pid_t pid = 0, tid = -1;
+	const struct cs_etm_task *task;
+	pid_t pid = 0, tid = 0;
+	int err;
 
 	if (!counting->summers)
 		return 0;
@@ -129,8 +146,13 @@ int cs_etm_counting__before(struct cs_etm_counting *counting, const union perf_e
 	default:
 		return 0;
 	}
-	return cs_etm_sampling__catch_up(counting->sampling, time) ?:
-	       cs_etm_sums__flush(&counting->sums, pid, tid);
+
+	err = cs_etm_sampling__catch_up(counting->sampling, time);
+	/* Each CPU has an idle thread of its own. */
+	if (err || pid == -1 || (!pid && tid <= 0))
+		return err ?: cs_etm_sums__flush_all(&counting->sums);
+	task = cs_etm_tasks__find(&counting->sampling->shared->tasks, tid, -1);
+	return cs_etm_sums__flush(&counting->sums, pid, task);
 }
 
 static int counting__export(struct cs_etm_counting *counting, u64 bytes)
@@ -158,7 +180,7 @@ static int counting__export(struct cs_etm_counting *counting, u64 bytes)
 int cs_etm_counting__finish(struct cs_etm_counting *counting, u64 bytes)
 {
 	if (counting->summers)
-		return cs_etm_sums__flush(&counting->sums, -1, -1);
+		return cs_etm_sums__flush_all(&counting->sums);
 	return counting->counters ? counting__export(counting, bytes) : 0;
 }
 

@@ -44,7 +44,16 @@ void cs_etm_options__init(struct itrace_synth_opts *opts, const struct itrace_sy
 	if (opts->default_period)
 		opts->period_type = PERF_ITRACE_PERIOD_INSTRUCTIONS;
 
-	if ((opts->callchain || opts->add_callchain) && !symbol_conf.use_callchain) {
+	/* Branch samples have no call chain, so they would only add a table that has no callers. */
+	if (opts->wants_callers && opts->instructions && !opts->callchain && !opts->last_branch &&
+	    !opts->add_callchain) {
+		opts->callchain = true;
+		opts->callchain_sz = PERF_MAX_STACK_DEPTH;
+		opts->branches &= given->set;
+	}
+
+	if ((opts->callchain || opts->add_callchain) && !symbol_conf.use_callchain &&
+	    callchain_param.mode != CHAIN_NONE) {
 		symbol_conf.use_callchain = !callchain_register_param(&callchain_param);
 		opts->callchain &= symbol_conf.use_callchain;
 		opts->add_callchain &= symbol_conf.use_callchain;

@@ -200,6 +200,23 @@ static inline u32 cs_etm_batch__run_end(const struct cs_etm_batch *batch, u32 in
 	return index + 1 < batch->nr_notes ? batch->notes[index + 1].position : batch->nr_ranges;
 }
 
+/* The first balanced run of @batch that starts at range @from or later. */
+static inline const struct cs_etm_balanced *
+cs_etm_batch__balanced_from(const struct cs_etm_batch *batch, u32 from)
+{
+	size_t low = 0, high = batch->nr_balanced;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (batch->balanced[middle].first < from)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return batch->balanced + low;
+}
+
 static inline u32 cs_etm_batch__range_limit(const struct cs_etm_batch *batch)
 {
 	return batch->limit ?: CS_ETM_BATCH_FULL_RANGES;

@@ -44,6 +44,7 @@ enum cs_etm_frame_type {
  * struct cs_etm_frame - some code that waits for other code to finish
  * @resume: the address at which it will go on
  * @key: what it is filed under in the index, if it is there
+ * @node: for a struct cs_etm_call_tree: the chain that ends with this frame, or zero
  * @shadowed: the depth of the next frame out that has the same @key, or zero
  * @type: an enum cs_etm_frame_type
  * @kernel: the code that waits is the kernel's
@@ -51,6 +52,7 @@ enum cs_etm_frame_type {
 struct cs_etm_frame {
 	u64 resume;
 	u64 key;
+	u64 node;
 	u32 shadowed;
 	u8 type;
 	bool kernel;
@@ -136,6 +138,13 @@ static inline struct cs_etm_frame *cs_etm_frames__top(const struct cs_etm_frames
 	return stack->depth ? &stack->frames[stack->depth - 1] : NULL;
 }
 
+/* Whether a call chain may have the frame at @index. */
+static inline bool cs_etm_frames__is_sure(const struct cs_etm_frames *stack, u32 index)
+{
+	return index >= stack->doubted ||
+	       (stack->frames[stack->doubted - 1].kernel && !stack->frames[index].kernel);
+}
+
 /**
  * struct cs_etm_calls - the calls that one thread is in. All zeros is none.
  * @stack: its call stack
@@ -153,6 +162,12 @@ struct cs_etm_calls {
 	size_t max_contexts;
 	bool knows_contexts;
 };
+
+/* Whether @left_user is the caller of kernel code that has @depth frames under it. */
+static inline bool cs_etm_calls__user_waits(const struct cs_etm_calls *calls, u32 depth)
+{
+	return calls->left_user && !(depth && calls->stack.frames[depth - 1].kernel);
+}
 
 /**
  * struct cs_etm_caller - a thread's calls, with the means to look at its code

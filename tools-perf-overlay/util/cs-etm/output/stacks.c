@@ -275,23 +275,6 @@ static __always_inline int caller__branch(const struct cs_etm_caller *caller, u8
 	}
 }
 
-/* The first balanced run of @batch that starts at range @from or later. */
-static const struct cs_etm_balanced *batch__balanced_from(const struct cs_etm_batch *batch,
-							  u32 from)
-{
-	size_t low = 0, high = batch->nr_balanced;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (batch->balanced[middle].first < from)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return batch->balanced + low;
-}
-
 int cs_etm_unit_stacks__ranges(struct cs_etm_unit_stacks *unit, const struct cs_etm_batch *batch,
 			       u32 from, u32 to, u32 flags)
 {
@@ -303,7 +286,7 @@ int cs_etm_unit_stacks__ranges(struct cs_etm_unit_stacks *unit, const struct cs_
 	if (!caller.functions)
 		return 0;
 
-	for (run = batch__balanced_from(batch, from); !err && from < to; run++) {
+	for (run = cs_etm_batch__balanced_from(batch, from); !err && from < to; run++) {
 		bool skips = run < last && run->end <= to;
 		const struct cs_etm_range *range, *end = batch->ranges + (skips ? run->first : to);
 
@@ -417,6 +400,11 @@ struct cs_etm_unit_stacks *cs_etm_stacks__unit(const struct cs_etm_stacks *stack
 	return thread ? thread->unit : NULL;
 }
 
+struct cs_etm_calls *cs_etm_unit_stacks__calls(const struct cs_etm_unit_stacks *unit)
+{
+	return &unit->thread->calls;
+}
+
 static u64 sample_calls__caller(const struct sample_calls *calls, u32 index)
 {
 	const struct cs_etm_frame *frame = (const struct cs_etm_frame *)calls->stack + index;
@@ -441,7 +429,7 @@ void cs_etm_unit_stacks__describe(struct cs_etm_unit_stacks *unit, u64 id,
 	stack->kept = stack->depth;
 }
 
-static bool chain__add(struct ip_callchain *chain, size_t size, u64 *context, u64 ip, bool kernel)
+bool cs_etm_chain__add(struct ip_callchain *chain, size_t size, u64 *context, u64 ip, bool kernel)
 {
 	u64 wanted = kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
 
@@ -458,20 +446,19 @@ static bool chain__add(struct ip_callchain *chain, size_t size, u64 *context, u6
 static void calls__chain(const struct cs_etm_calls *calls, u32 depth, u64 ip, bool kernel,
 			 struct ip_callchain *chain, size_t size)
 {
-	u32 doubted = calls->stack.doubted;
-	bool only_kernel = doubted && calls->stack.frames[doubted - 1].kernel;
 	u64 context = 0;
 	bool room;
 
 	chain->nr = 0;
-	room = chain__add(chain, size, &context, ip, kernel);
-	if (kernel && calls->left_user && !(depth && calls->stack.frames[depth - 1].kernel))
-		room = chain__add(chain, size, &context, calls->left_user, /*kernel=*/false);
+	room = cs_etm_chain__add(chain, size, &context, ip, kernel);
+	if (kernel && cs_etm_calls__user_waits(calls, depth))
+		room = cs_etm_chain__add(chain, size, &context, calls->left_user, /*kernel=*/false);
 	while (room && depth--) {
 		const struct cs_etm_frame *frame = &calls->stack.frames[depth];
 
-		if (depth >= doubted || (only_kernel && !frame->kernel))
-			room = chain__add(chain, size, &context, frame->resume, frame->kernel);
+		if (cs_etm_frames__is_sure(&calls->stack, depth))
+			room = cs_etm_chain__add(chain, size, &context, frame->resume,
+						 frame->kernel);
 	}
 }
 

@@ -155,9 +155,13 @@ int cs_etm_stacks__fork(struct cs_etm_stacks *stacks, struct cs_etm_task *child,
 /* The unit that @task last ran on, or NULL. */
 struct cs_etm_unit_stacks *cs_etm_stacks__unit(const struct cs_etm_stacks *stacks,
 					       const struct cs_etm_task *task);
+/* The calls of the running thread. */
+struct cs_etm_calls *cs_etm_unit_stacks__calls(const struct cs_etm_unit_stacks *unit);
 /* Fill in the @calls of the running thread for sample @id, and follow on from that. */
 void cs_etm_unit_stacks__describe(struct cs_etm_unit_stacks *unit, u64 id,
 				  struct sample_calls *calls);
+/* Append @ip to a @chain that may have @size entries, and is in *@context. False if it is full. */
+bool cs_etm_chain__add(struct ip_callchain *chain, size_t size, u64 *context, u64 ip, bool kernel);
 /* Write the chain of the running thread at @ip, in up to @size entries. */
 void cs_etm_unit_stacks__chain(const struct cs_etm_unit_stacks *unit, u64 ip,
 			       struct ip_callchain *chain, size_t size);

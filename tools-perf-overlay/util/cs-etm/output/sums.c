@@ -4,14 +4,21 @@
 #include "player.h"
 #include "sums.h"
 #include "util/arm-insn.h"
+#include "util/auxtrace.h"
+#include "util/callchain.h"
 #include "util/int-hash.h"
 #include "util/machine.h"
 #include "util/sample.h"
 #include "util/symbol_conf.h"
 #include "util/thread.h"
+#include "util/util.h"
 
-/* Many threads on many CPUs may all run the same code. Beyond this, they are delivered early. */
+/* Many threads on many CPUs may all run the same code. Beyond these, they are delivered early. */
 #define MAX_OTHER_SLOTS	(2 << 20)
+#define MAX_NODES	(4 << 20)
+
+/* With the kind of a sample: its address stands for all of its function. */
+#define WHOLE_FUNCTION	0x100
 
 /* @parallelism is how many threads were running, by which perf report weighs the latency. */
 struct sum {
@@ -21,17 +28,23 @@ struct sum {
 	struct sum *next;
 };
 
+/* @node is in the list of all threads, and @sibling in that of its process. */
 struct thread_sums {
 	struct list_head node;
+	struct hlist_node sibling;
 	struct cs_etm_task *task;
 	struct sum *first;
 };
 
-int cs_etm_sums__init(struct cs_etm_sums *sums, struct cs_etm_synth *synth)
+int cs_etm_sums__init(struct cs_etm_sums *sums, struct cs_etm_synth *synth,
+		      struct cs_etm_tree_options options)
 {
-	*sums = (struct cs_etm_sums){ .synth = synth, .by_task = int_hash__new() };
+	*sums = (struct cs_etm_sums){
+		.synth = synth, .by_task = int_hash__new(), .by_pid = int_hash__new(),
+	};
 	INIT_LIST_HEAD(&sums->threads);
-	return sums->by_task ? 0 : -ENOMEM;
+	return sums->by_task && sums->by_pid ? cs_etm_call_tree__init(&sums->tree, options) :
+					       -ENOMEM;
 }
 
 static void thread_sums__delete(void *value)
@@ -45,13 +58,19 @@ static void thread_sums__delete(void *value)
 		cs_etm_tally__exit(&sum->tally);
 		free(sum);
 	}
-	list_del(&thread->node);
+	if (thread->task) {
+		list_del(&thread->node);
+		hlist_del(&thread->sibling);
+	}
 	free(thread);
 }
 
 void cs_etm_sums__exit(struct cs_etm_sums *sums)
 {
 	int_hash__delete(&sums->by_task, thread_sums__delete);
+	int_hash__delete(&sums->by_pid, free);
+	cs_etm_call_tree__exit(&sums->tree);
+	zfree(&sums->chain);
 }
 
 static u32 place__insn_size(const struct cs_etm_place *place, const struct cs_etm_range *range,
@@ -65,47 +84,83 @@ static u32 place__insn_size(const struct cs_etm_place *place, const struct cs_et
 	return t32_insn_size(bytes[0] | bytes[1] << 8);
 }
 
-/* Ranges overlap. Add what each says to @samples, by address, target and kind of sample. */
-static int sum__expand(const struct sum *sum, const struct cs_etm_synth *synth,
-		       struct cs_etm_tally *samples)
+/*
+ * Ranges overlap. Add what each says to @samples by address, by kind of sample, and by
+ * target or by the node of its callers.
+ */
+static int sums__expand(const struct cs_etm_sums *sums, const struct sum *sum,
+			struct cs_etm_tally *samples)
 {
+	const struct cs_etm_call_tree *tree = &sums->tree;
+	bool branches = !tree->options.chains &&
+			cs_etm_synth__wants(sums->synth, CS_ETM_SYNTH_BRANCHES);
+	bool insns = cs_etm_synth__wants(sums->synth, CS_ETM_SYNTH_INSTRUCTIONS);
 	const struct cs_etm_count *slot = NULL;
 	int err = 0;
 
-	while ((slot = cs_etm_tally__next(&sum->tally, slot))) {
+	while (!err && (slot = cs_etm_tally__next(&sum->tally, slot))) {
 		const struct cs_etm_range range = cs_etm_count__range(slot);
-		u64 last = cs_etm_range__last_ip(&range);
 
-		if (!err && slot->to && range.flags & CS_ETM_RANGE_TAKEN &&
-		    cs_etm_synth__wants(synth, CS_ETM_SYNTH_BRANCHES))
-			err = cs_etm_tally__add(samples, last, slot->to, CS_ETM_SYNTH_BRANCHES,
-						slot->count);
-		if (!cs_etm_synth__wants(synth, CS_ETM_SYNTH_INSTRUCTIONS))
-			continue;
-		for (u64 ip = range.start; !err && ip - range.start < range.size;
+		if (!slot->shape && cs_etm_synth__wants(sums->synth, slot->to))
+			err = cs_etm_tally__add(samples, tree->nodes[slot->from].addr,
+						tree->nodes[slot->from].parent,
+						slot->to | WHOLE_FUNCTION, slot->count);
+		if (branches && slot->to && range.flags & CS_ETM_RANGE_TAKEN)
+			err = cs_etm_tally__add(samples, cs_etm_range__last_ip(&range), slot->to,
+						CS_ETM_SYNTH_BRANCHES, slot->count);
+		for (u64 ip = range.start; insns && !err && ip - range.start < range.size;
 		     ip += place__insn_size(&sum->place, &range, ip))
-			err = cs_etm_tally__add(samples, ip, 0, CS_ETM_SYNTH_INSTRUCTIONS,
-						slot->count);
+			err = cs_etm_tally__add(samples, ip, tree->options.chains ? slot->to : 0,
+						CS_ETM_SYNTH_INSTRUCTIONS, slot->count);
 	}
 	return err;
 }
 
-static int sum__deliver_one(const struct sum *sum, struct cs_etm_synth *synth,
-			    const struct cs_etm_count *slot)
+/* Give @sample the call chain of its address under @node. */
+static int sums__add_chain(struct cs_etm_sums *sums, struct machine *machine, u32 node,
+			   struct perf_sample *sample)
 {
+	const struct cs_etm_node *nodes = sums->tree.nodes;
+	/* Each address may need a marker of its context. */
+	size_t size = 2 * (nodes[node].depth + 1);
+	u64 context = 0;
+
+	if (realloc_array_as_needed(sums->chain, sums->max_chain, size, NULL))
+		return -ENOMEM;
+	sample->callchain = (struct ip_callchain *)sums->chain;
+	sample->callchain->nr = 0;
+	for (u64 ip = sample->ip;; ip = nodes[node].addr, node = nodes[node].parent) {
+		cs_etm_chain__add(sample->callchain, size, &context, ip,
+				  cs_etm_machine__in_kernel(machine, CS_ETM_EL_UNKNOWN, ip));
+		if (!node)
+			return 0;
+	}
+}
+
+static int sums__deliver_one(struct cs_etm_sums *sums, const struct sum *sum,
+			     const struct cs_etm_count *slot)
+{
+	const struct cs_etm_tree_options *options = &sums->tree.options;
 	struct thread *thread = sum->place.task->thread;
 	struct perf_sample sample;
 
 	perf_sample__init(&sample, /*all=*/true);
 	sample.ip = slot->from;
-	sample.addr = slot->to;
 	sample.period = slot->count;
 	sample.pid = thread__pid(thread);
 	sample.tid = thread__tid(thread);
 	sample.cpu = sum->place.cpu;
-	sample.time = synth->clock->now;
+	sample.time = sums->synth->clock->now;
 	sample.cpumode = cs_etm_place__cpumode(&sum->place, sample.ip);
-	return cs_etm_synth__deliver(synth, slot->shape, &sample);
+	sample.sum = slot->shape & WHOLE_FUNCTION ? SAMPLE_SUM_FUNCTION : SAMPLE_SUM_ADDRESS;
+
+	if (!options->chains)
+		sample.addr = slot->to;
+	else if (slot->to == CS_ETM_COUNTED_AGAIN)
+		sample.sum = SAMPLE_SUM_ANNOTATION;
+	else if (sums__add_chain(sums, sum->place.task->machine, slot->to, &sample))
+		return -ENOMEM;
+	return cs_etm_synth__deliver(sums->synth, slot->shape & ~WHOLE_FUNCTION, &sample);
 }
 
 static int count__compare(const void *left, const void *right)
@@ -130,19 +185,19 @@ static void samples__sort(struct cs_etm_tally *samples)
 	qsort(samples->slots, nr, sizeof(*samples->slots), count__compare);
 }
 
-static int sum__deliver(const struct sum *sum, struct cs_etm_synth *synth)
+static int sums__deliver(struct cs_etm_sums *sums, const struct sum *sum)
 {
 	struct machine *machine = sum->place.task->machine;
 	int parallelism = machine->parallelism;
 	struct cs_etm_tally samples;
-	int err = cs_etm_tally__init(&samples) ?: sum__expand(sum, synth, &samples);
+	int err = cs_etm_tally__init(&samples) ?: sums__expand(sums, sum, &samples);
 
 	/* perf's trees of symbols and entries stay in the CPU's cache for neighbouring samples. */
 	if (!err)
 		samples__sort(&samples);
 	machine->parallelism = sum->parallelism;
 	for (size_t i = 0; !err && i < samples.nr; i++)
-		err = sum__deliver_one(sum, synth, &samples.slots[i]);
+		err = sums__deliver_one(sums, sum, &samples.slots[i]);
 	machine->parallelism = parallelism;
 	cs_etm_tally__exit(&samples);
 	return err;
@@ -155,28 +210,48 @@ static void sums__set_latest(struct cs_etm_sums *sums, struct cs_etm_tally *tall
 	sums->latest = tally;
 }
 
-int cs_etm_sums__flush(struct cs_etm_sums *sums, pid_t pid, pid_t tid)
+static int sums__flush_thread(struct cs_etm_sums *sums, struct thread_sums *thread)
+{
+	int err = 0;
+
+	sums__set_latest(sums, NULL);
+	for (const struct sum *sum = thread->first; sum; sum = sum->next) {
+		err = err ?: sums__deliver(sums, sum);
+		sums->other_slots -= sum->tally.nr_slots;
+	}
+	hashmap_delete(sums->by_task, (long)thread->task, NULL, NULL);
+	thread_sums__delete(thread);
+	return err;
+}
+
+static int sums__flush_process(struct cs_etm_sums *sums, pid_t pid)
+{
+	const struct hlist_head *process = int_hash__find(sums->by_pid, pid);
+	int err = 0;
+
+	while (!err && process && process->first)
+		err = sums__flush_thread(sums,
+					 hlist_entry(process->first, struct thread_sums, sibling));
+	return err;
+}
+
+int cs_etm_sums__flush(struct cs_etm_sums *sums, pid_t pid, const struct cs_etm_task *task)
+{
+	struct thread_sums *thread = int_hash__find(sums->by_task, (long)task);
+	int err = thread ? sums__flush_thread(sums, thread) : 0;
+
+	/* A thread whose process was not known may turn out to be in this one. */
+	return err || !pid ? err : sums__flush_process(sums, pid) ?: sums__flush_process(sums, -1);
+}
+
+int cs_etm_sums__flush_all(struct cs_etm_sums *sums)
 {
 	struct thread_sums *thread, *next;
 	int err = 0;
 
-	sums__set_latest(sums, NULL);
-	list_for_each_entry_safe(thread, next, &sums->threads, node) {
-		const struct thread *known = thread->task->thread;
-
-		/* A thread whose process is not known yet may turn out to be in this one. */
-		if (pid != -1 && thread__tid(known) != tid &&
-		    (!pid || (thread__pid(known) != pid && thread__pid(known) != -1)))
-			continue;
-
-		for (const struct sum *sum = thread->first; sum; sum = sum->next) {
-			err = err ?: sum__deliver(sum, sums->synth);
-			sums->other_slots -= sum->tally.nr_slots;
-		}
-		hashmap_delete(sums->by_task, (long)thread->task, NULL, NULL);
-		thread_sums__delete(thread);
-	}
-	return err;
+	list_for_each_entry_safe(thread, next, &sums->threads, node)
+		err = err ?: sums__flush_thread(sums, thread);
+	return err ?: sums->tree.nr_nodes > MAX_NODES ? cs_etm_call_tree__clear(&sums->tree) : 0;
 }
 
 static struct sum *sums__findnew(struct cs_etm_sums *sums, const struct cs_etm_place *place)
@@ -189,13 +264,20 @@ static struct sum *sums__findnew(struct cs_etm_sums *sums, const struct cs_etm_p
 	if (!thread)
 		return NULL;
 	if (!thread->task) {
+		struct hlist_head *process = int_hash__findnew(sums->by_pid,
+							       thread__pid(place->task->thread),
+							       sizeof(*process));
+
+		if (!process)
+			return NULL;
 		thread->task = place->task;
+		hlist_add_head(&thread->sibling, process);
 		list_add_tail(&thread->node, &sums->threads);
 	}
 
 	for (sum = thread->first; sum; sum = sum->next) {
-		if (sum->place.cpu == place->cpu && sum->place.el == place->el &&
-		    sum->parallelism == parallelism)
+		if ((sum->place.cpu == place->cpu || sums->synth->opts->sum_cpus) &&
+		    sum->place.el == place->el && sum->parallelism == parallelism)
 			return sum;
 	}
 
@@ -212,16 +294,16 @@ static struct sum *sums__findnew(struct cs_etm_sums *sums, const struct cs_etm_p
 	return sum;
 }
 
-int cs_etm_sums__tally(struct cs_etm_sums *sums, const struct cs_etm_place *place,
-		       struct cs_etm_tally **tally)
+/* Make @sums->latest the tally for the code that @place is running now. */
+static int sums__choose(struct cs_etm_sums *sums, const struct cs_etm_place *place)
 {
-	int err = sums->other_slots > MAX_OTHER_SLOTS ? cs_etm_sums__flush(sums, -1, -1) : 0;
+	bool full = sums->other_slots > MAX_OTHER_SLOTS || sums->tree.nr_nodes > MAX_NODES;
+	int err = full ? cs_etm_sums__flush_all(sums) : 0;
 	struct sum *sum = err ? NULL : sums__findnew(sums, place);
 
 	if (!sum)
 		return err ?: -ENOMEM;
 	sums__set_latest(sums, &sum->tally);
-	*tally = &sum->tally;
 	return 0;
 }
 
@@ -232,49 +314,31 @@ static struct cs_etm_summer *consumer__summer(const struct cs_etm_consumer *cons
 
 static struct cs_etm_consumer *consumer__behind(const struct cs_etm_consumer *consumer)
 {
-	struct cs_etm_consumer *flow = consumer__summer(consumer)->flow;
+	struct cs_etm_consumer *flow = &consumer__summer(consumer)->flow->consumer;
 
 	flow->place = consumer->place;
 	return flow;
-}
-
-static int summer__count(struct cs_etm_summer *summer, const struct cs_etm_ranges *ranges,
-			 u32 until)
-{
-	const struct cs_etm_range *range = &ranges->batch->ranges[ranges->first], *last;
-	struct cs_etm_tally *tally;
-	int err;
-
-	if (until < range->insns)
-		return 0;
-
-	last = &ranges->batch->ranges[cs_etm_ranges__find(ranges, until)];
-	err = cs_etm_sums__tally(summer->sums, &summer->consumer.place, &tally);
-	for (; !err && range < last; range++)
-		err = cs_etm_tally__add(tally, range->start, range[1].start,
-					cs_etm_range__shape(range), 1);
-
-	/* The flow follows the range that it stops in, and samples the branch that ends it. */
-	if (!err && last->insns == until)
-		err = cs_etm_tally__add(tally, last->start, 0, cs_etm_range__shape(last), 1);
-	return err;
 }
 
 static int summer__run(struct cs_etm_consumer *consumer, const struct cs_etm_ranges *ranges,
 		       u32 until)
 {
 	struct cs_etm_summer *summer = consumer__summer(consumer);
-	struct cs_etm_consumer *flow = consumer__behind(consumer);
+	struct cs_etm_sums *sums = summer->sums;
 	struct cs_etm_period *weight;
-	int err = flow->run(flow, ranges, until);
+	int err;
+
+	summer->flow->consumer.place = consumer->place;
+	err = sums__choose(sums, &consumer->place) ?:
+	      cs_etm_call_tree__run(&sums->tree, summer->flow, ranges, until, sums->latest);
 
 	/* The flow has no period of its own, but cycles are still sampled once in each. */
-	weight = summer->sampler->weight;
+	weight = summer->flow->sampler.weight;
 	if (weight && weight->insns >= summer->period) {
 		weight->insns = 0;
 		weight->cycles_due = true;
 	}
-	return err ?: summer__count(summer, ranges, until);
+	return err;
 }
 
 static u64 summer__due(const struct cs_etm_consumer *consumer, const struct cs_etm_ranges *ranges)
@@ -309,7 +373,7 @@ static void summer__begin(struct cs_etm_consumer *consumer)
 void cs_etm_summer__init(struct cs_etm_summer *summer, struct cs_etm_flow *flow,
 			 struct cs_etm_sums *sums, u64 period)
 {
-	flow->samples_branches = false;
+	flow->samples_branches &= sums->tree.options.chains;
 	*summer = (struct cs_etm_summer){
 		.consumer = {
 			.begin = summer__begin,
@@ -318,8 +382,7 @@ void cs_etm_summer__init(struct cs_etm_summer *summer, struct cs_etm_flow *flow,
 			.note = summer__note,
 			.gap = summer__gap,
 		},
-		.flow = &flow->consumer,
-		.sampler = &flow->sampler,
+		.flow = flow,
 		.sums = sums,
 		.period = period,
 	};
