@@ -162,12 +162,8 @@ static int counting__export(struct cs_etm_counting *counting, u64 bytes)
 	struct cs_etm_tally *costs = profile->wants_calls ? &counting->costs.tally : NULL;
 	int err = 0;
 
-	profile->trace_bytes = bytes;
-	for (int kind = 0; kind < CS_ETM_NR_LOSSES; kind++) {
-		profile->nr_losses += shared->losses.counts[kind];
-		profile->lost_bytes += shared->losses.bytes[kind];
-	}
-
+	profile->trace_bytes += bytes;
+	profile->is_as_traced = cs_etm_dso__is_as_traced;
 	for (int i = 0; !err && i < shared->topology->nr_units; i++)
 		err = cs_etm_counter__finish(&counting->counters[i]);
 	err = err ?: cs_etm_pool__add_counts(counting->sampling->supply->pool, &counting->ranges,

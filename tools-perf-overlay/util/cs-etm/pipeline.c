@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <linux/bitops.h>
-#include <linux/string.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
@@ -11,7 +10,6 @@
 #include "target/moved-text.h"
 #include "util/data.h"
 #include "util/debug.h"
-#include "util/env.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/sample.h"
@@ -96,6 +94,7 @@ int cs_etm_pipeline__released(struct cs_etm_pipeline *pipeline, const union perf
 
 	cs_etm_log__event(shared->log, event, shared->clock.now);
 	return cs_etm_unseen__observe(&pipeline->unseen, event, sample, cpu) ?:
+	       cs_etm_judge__observe(&pipeline->judge, event, sample, unit) ?:
 	       cs_etm_sampling__observe(&pipeline->sampling, event, sample, unit,
 					cs_etm_event__starts_thread(event));
 }
@@ -220,6 +219,7 @@ static int pipeline__drain(struct cs_etm_pipeline *pipeline, bool complete)
 	intake->ended = CS_ETM_JOIN_NO_BUFFER | (complete ? CS_ETM_JOIN_NO_RECORDS : 0);
 	err = err ?: cs_etm_intake__collect(intake) ?: pipeline__run(pipeline, UINT64_MAX);
 	err = err ?: cs_etm_counting__finish(&pipeline->counting, pipeline->merge.supply.bytes);
+	cs_etm_judge__finish(&pipeline->judge);
 	/* perf would call these collisions, but the summary says what they are. */
 	evlist__stats(pipeline->shared.sideband.session->evlist)->total_aux_collision = 0;
 	unplaced = intake->demux.topology->unplaced;
@@ -253,17 +253,15 @@ void cs_etm_pipeline__salvage(struct cs_etm_pipeline *pipeline)
 
 static void pipeline__init_races(struct cs_etm_pipeline *pipeline, const struct evsel *traced)
 {
-	const struct perf_env *env = perf_session__env(pipeline->shared.sideband.session);
 	struct cs_etm_races *races = &pipeline->intake.races;
-	const char **argv = env->cmdline_argv;
 
 	races->starts_paused = traced && traced->core.attr.aux_start_paused;
 	races->sparse = races->starts_paused ||
 			pipeline->sampling.stacks.duty == CS_ETM_DUTY_STROBED;
 
 	/* Only the command line tells of an address filter. */
-	for (int i = 0; argv && i < env->nr_cmdline && strcmp(argv[i], "--"); i++)
-		races->sparse |= strstarts(argv[i], "--filter");
+	races->sparse |= cs_etm_session__recorded_with(pipeline->shared.sideband.session,
+						       "--filter");
 }
 
 static void pipeline__init_streams(struct cs_etm_pipeline *pipeline, struct cs_etm_spill *spill)
@@ -335,7 +333,8 @@ int cs_etm_pipeline__init(struct cs_etm_pipeline *pipeline, struct cs_etm_input 
 				  session->evlist, input->metadata.snapshot) ?:
 	      cs_etm_intake__init(&pipeline->intake, &input->topology, &input->spill,
 				  &shared->clock, input->metadata.snapshot, input->narrow) ?:
-	      cs_etm_sampling__init(&pipeline->sampling, shared, supply, traced);
+	      cs_etm_sampling__init(&pipeline->sampling, shared, supply, traced) ?:
+	      cs_etm_judge__init(&pipeline->judge, &pipeline->sampling, &pipeline->unseen, traced);
 	if (err)
 		return err;
 
@@ -350,6 +349,7 @@ void cs_etm_pipeline__exit(struct cs_etm_pipeline *pipeline)
 	struct cs_etm_shared *shared = &pipeline->shared;
 
 	cs_etm_supply__exit(&pipeline->merge.supply);
+	cs_etm_judge__exit(&pipeline->judge);
 	cs_etm_counting__exit(&pipeline->counting);
 	cs_etm_sampling__exit(&pipeline->sampling);
 	cs_etm_intake__exit(&pipeline->intake);

@@ -5,6 +5,7 @@
 
 #include "counting.h"
 #include "input/horizon.h"
+#include "judge.h"
 #include "run/merge.h"
 #include "sampling.h"
 #include "unseen.h"
@@ -32,6 +33,7 @@ struct cs_etm_input {
  * @merge: puts the trace and the other records in order
  * @sampling: makes the samples
  * @counting: counts instead, if the tool can do with that
+ * @judge: says whether the trace is complete
  * @is_pipe: the input may go on for ever, so there is no waiting for its end
  * @started: decoding has begun
  * @stopped: no more can be decoded
@@ -46,6 +48,7 @@ struct cs_etm_pipeline {
 	struct cs_etm_merge merge;
 	struct cs_etm_sampling sampling;
 	struct cs_etm_counting counting;
+	struct cs_etm_judge judge;
 	bool is_pipe;
 	bool started;
 	bool stopped;

@@ -90,6 +90,7 @@ static void unseen__mark(struct cs_etm_unseen *unseen, pid_t tid)
 {
 	struct cs_etm_task *task = tid ? cs_etm_tasks__find(unseen->tasks, tid, -1) : NULL;
 
+	unseen->found |= !!tid;
 	if (task)
 		task->ran_unseen = true;
 }

@@ -23,6 +23,7 @@ struct perf_sample;
  * @snapshot: the recording is of snapshots
  * @switches: it has context switch records
  * @restarts: its kernel writes ITRACE_START each time that trace starts
+ * @found: some thread has run unseen
  */
 struct cs_etm_unseen {
 	const struct cs_etm_topology *topology;
@@ -33,6 +34,7 @@ struct cs_etm_unseen {
 	bool snapshot;
 	bool switches;
 	bool restarts;
+	bool found;
 };
 
 /* These return 0 or -ENOMEM. */

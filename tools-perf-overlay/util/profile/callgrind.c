@@ -171,9 +171,9 @@ int profile_output__callgrind(const struct profile_output *out)
 
 	fputs("# callgrind format\nversion: 1\ncreator: perf\n", out->file);
 	fprintf(out->file, "positions: instr line\nevents: Ir\nsummary: %" PRIu64 "\n",
-		out->binary ? out->binary->insns : profile->insns);
+		profile_output__insns(out));
 	for (size_t i = 0; !err && i < profile->nr_binaries; i++) {
-		if (!out->binary || out->binary == profile->binaries[i])
+		if (profile_output__has(out, profile->binaries[i]))
 			err = writer__binary(&writer, profile, profile->binaries[i]);
 	}
 

@@ -1,33 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <linux/bitmap.h>
 #include <linux/build_bug.h>
-#include <linux/err.h>
+#include <linux/string.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <subcmd/parse-options.h>
+#include <sys/stat.h>
 
+#include "choice.h"
 #include "convert.h"
 #include "file.h"
 #include "formats.h"
-#include "perf.h"
-#include "util/auxtrace.h"
+#include "recordings.h"
 #include "util/build-id.h"
 #include "util/data-convert.h"
-#include "util/data.h"
 #include "util/debug.h"
-#include "util/dso.h"
-#include "util/event.h"
-#include "util/header.h"
-#include "util/intlist.h"
-#include "util/map.h"
-#include "util/session.h"
-#include "util/symbol.h"
-#include "util/time-utils.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 #ifndef HAVE_LIBDW_SUPPORT
 #define profile_output__lcov NULL
@@ -40,6 +30,7 @@
  * @write: writes it. It is NULL if it needs libdw, and perf was built without that.
  * @has_calls: it shows calls and their costs
  * @all_binaries: it can hold several binaries, and needs no addresses from their ELF headers
+ * @joins: the outputs for several binaries can follow one another in a file
  */
 static const struct profile_format {
 	const char *option;
@@ -47,6 +38,7 @@ static const struct profile_format {
 	int (*write)(const struct profile_output *out);
 	bool has_calls;
 	bool all_binaries;
+	bool joins;
 } formats[] = {
 	{ "to-llvm", "Convert a trace to a profile for llvm-profgen",
 	  .write = profile_output__llvm },
@@ -55,31 +47,58 @@ static const struct profile_format {
 	  .write = profile_output__autofdo },
 	{ "to-callgrind", "Convert a trace to a profile for KCachegrind",
 	  .write = profile_output__callgrind, .has_calls = true, .all_binaries = true },
-	{ "to-lcov", "Convert a trace to coverage for genhtml", .write = profile_output__lcov },
+	{ "to-lcov", "Convert a trace to coverage for genhtml",
+	  .write = profile_output__lcov, .joins = true },
 };
 
 static_assert(ARRAY_SIZE(formats) == PROFILE_NR_FORMATS, "a format has no entry");
 
-struct conversion {
-	const struct profile_request *request;
-	struct perf_tool tool;
-	struct perf_session *session;
-	struct itrace_synth_opts itrace;
-	struct trace_profile profile;
-	struct profile_file files[PROFILE_NR_FORMATS];
-	bool needs_layout;
-	DECLARE_BITMAP(cpus, MAX_NR_CPUS);
+/* A file with so many @insns in @format, of @binary or else of all the chosen ones. */
+struct product {
+	struct profile_file file;
+	const struct profile_format *format;
+	const struct profile_binary *binary;
+	u64 insns;
 };
 
-/* The file that was asked for after @file, or the first if that is NULL. NULL after the last. */
-static struct profile_file *conversion__next_file(struct conversion *conv,
-						  const struct profile_file *file)
+/**
+ * struct conversion - one run of the command
+ * @request: the options
+ * @force: files may be overwritten
+ * @recordings: have the profile
+ * @to_directory: by format, whether its output is a directory
+ * @products: the files to write
+ * @nr_products: how many those are
+ * @max_products: the room in @products
+ */
+struct conversion {
+	const struct profile_request *request;
+	bool force;
+	struct profile_recordings recordings;
+	bool to_directory[PROFILE_NR_FORMATS];
+	struct product *products;
+	size_t nr_products;
+	size_t max_products;
+};
+
+#define conversion__for_each_product(conv, product) \
+	for (size_t i_ = 0; i_ < (conv)->nr_products && (product = &(conv)->products[i_]); i_++)
+
+int profile_names__add(struct profile_names *list, const char *name)
 {
-	for (size_t i = file ? file - conv->files + 1 : 0; i < PROFILE_NR_FORMATS; i++) {
-		if (conv->files[i].path)
-			return &conv->files[i];
-	}
-	return NULL;
+	if (realloc_array_as_needed(list->names, list->max, list->nr, NULL))
+		return -ENOMEM;
+	list->names[list->nr++] = name;
+	return 0;
+}
+
+int profile_names__parse(const struct option *opt, const char *name, int unset)
+{
+	struct profile_names *list = opt->value;
+
+	if (unset)
+		list->nr = 0;
+	return unset ? 0 : profile_names__add(list, name);
 }
 
 void profile_request__options(struct profile_request *request, struct option *options)
@@ -98,323 +117,270 @@ int profile_request__nr_outputs(const struct profile_request *request)
 	return nr;
 }
 
-static int process_auxtrace_info(const struct perf_tool *tool, struct perf_session *session,
-				 union perf_event *event)
+/* This takes over @path, which is NULL if memory was short. */
+static int conversion__add_product(struct conversion *conv, const struct profile_format *format,
+				   const struct profile_binary *binary, char *path)
 {
-	int err = perf_event__process_auxtrace_info(tool, session, event);
+	struct product *product;
 
-	if (err || session->itrace_synth_opts->profile->accepted)
-		return err;
-	pr_err("Profiles cannot be made from this kind of trace, only from CoreSight's.\n");
-	return -EOPNOTSUPP;
+	if (!path ||
+	    realloc_array_as_needed(conv->products, conv->max_products, conv->nr_products, NULL)) {
+		free(path);
+		return -ENOMEM;
+	}
+	product = &conv->products[conv->nr_products++];
+	*product = (struct product){ .file.path = path, .format = format, .binary = binary };
+	return profile_file__check(&product->file, &conv->request->inputs, conv->force);
 }
 
-static void tool__init(struct perf_tool *tool)
+/* Refuse what can be refused before the long work of decoding. */
+static int conversion__plan(struct conversion *conv, int index)
 {
-	perf_tool__init(tool, /*ordered_events=*/true);
-	tool->mmap		= perf_event__process_mmap;
-	tool->mmap2		= perf_event__process_mmap2;
-	tool->comm		= perf_event__process_comm;
-	tool->namespaces	= perf_event__process_namespaces;
-	tool->exit		= perf_event__process_exit;
-	tool->fork		= perf_event__process_fork;
-	tool->attr		= perf_event__process_attr;
-	tool->event_update	= perf_event__process_event_update;
-	tool->feature		= perf_event__process_feature;
-	tool->build_id		= perf_event__process_build_id;
-	tool->id_index		= perf_event__process_id_index;
-	tool->auxtrace_info	= process_auxtrace_info;
-	tool->auxtrace		= perf_event__process_auxtrace;
-#ifdef HAVE_LIBTRACEEVENT
-	tool->tracing_data	= perf_event__process_tracing_data;
-#endif
-	tool->ordering_requires_timestamps = true;
-}
+	const struct profile_format *format = &formats[index];
+	const char *path = conv->request->paths[index];
+	struct product *other;
+	struct stat st;
 
-static int conversion__set_files(struct conversion *conv, bool force)
-{
-	int err = 0;
+	if (!*path) {
+		pr_err("The name of an output file is empty.\n");
+		return -EINVAL;
+	}
+	if (!format->write) {
+		pr_err("--%s needs a perf that was built with libdw.\n", format->option);
+		return -EOPNOTSUPP;
+	}
+	conv->recordings.profile.wants_calls |= format->has_calls;
+	conv->to_directory[index] = str_ends_with(path, "/") ||
+				    (strcmp(path, "-") && !stat(path, &st) && S_ISDIR(st.st_mode));
+	if (conv->to_directory[index])
+		return 0;
 
-	for (int i = 0; !err && i < PROFILE_NR_FORMATS; i++) {
-		struct profile_file *file = &conv->files[i];
-
-		file->path = conv->request->paths[i];
-		if (!file->path)
-			continue;
-		if (!*file->path) {
-			pr_err("The name of an output file is empty.\n");
+	conversion__for_each_product(conv, other) {
+		if (!strcmp(other->file.path, path)) {
+			pr_err("Two formats cannot both go to %s.\n", path);
 			return -EINVAL;
 		}
-		for (int j = 0; j < i; j++) {
-			if (conv->files[j].path && !strcmp(conv->files[j].path, file->path)) {
-				pr_err("Two formats cannot both go to %s.\n", file->path);
-				return -EINVAL;
-			}
-		}
-		if (!formats[i].write) {
-			pr_err("--%s needs a perf that was built with libdw.\n", formats[i].option);
-			return -EOPNOTSUPP;
-		}
-		conv->profile.wants_calls |= formats[i].has_calls;
-		conv->needs_layout |= !formats[i].all_binaries;
-		err = profile_file__check(file, perf_data__fd(conv->session->data), force);
+	}
+	return conversion__add_product(conv, format, NULL, strdup(path));
+}
+
+/* In a directory, each binary has a file that is named by its build ID and the format. */
+static int conversion__fill_directory(struct conversion *conv, int index)
+{
+	const char *directory = conv->request->paths[index];
+	const char *slash = str_ends_with(directory, "/") ? "" : "/";
+	const char *suffix = formats[index].option + strlen("to-");
+	const struct trace_profile *profile = &conv->recordings.profile;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < profile->nr_binaries; i++) {
+		const struct profile_binary *binary = profile->binaries[i];
+		char *path;
+		int len;
+
+		if (!binary->chosen)
+			continue;
+		if (profile_binary__build_id(binary))
+			len = asprintf(&path, "%s%s%s.%s", directory, slash, binary->key, suffix);
+		else
+			len = asprintf(&path, "%s%s%.200s-%zu.%s", directory, slash,
+				       perf_basename(binary->name), binary->rank, suffix);
+		err = conversion__add_product(conv, &formats[index], binary, len < 0 ? NULL : path);
 	}
 	return err;
 }
 
-static int conversion__set_filters(struct conversion *conv, const char *time)
+static int conversion__choose(struct conversion *conv)
 {
-	const struct profile_request *request = conv->request;
-	int size;
+	const struct profile_names *names = &conv->request->dsos;
+	struct trace_profile *profile = &conv->recordings.profile;
+	size_t nr = trace_profile__choose(profile, names, /*ambiguous=*/!conv->nr_products);
+	struct product *product;
+	int err = nr ? 0 : -EINVAL;
 
-	if (request->pids) {
-		conv->profile.pids = intlist__new(request->pids);
-		if (!conv->profile.pids) {
-			pr_err("--pid takes process IDs with commas between them, not '%s'.\n",
-			       request->pids);
-			return -EINVAL;
-		}
+	conversion__for_each_product(conv, product) {
+		const struct profile_format *format = product->format;
+
+		if (nr < 2 || format->all_binaries || (format->joins && names->nr))
+			continue;
+		pr_err("Several binaries %s. For --%s, pick one with --dso, or write to a directory:\n",
+		       names->nr ? "are picked" : "ran", format->option);
+		trace_profile__list(profile);
+		return -EINVAL;
 	}
-	if (request->cpus) {
-		if (perf_session__cpu_bitmap(conv->session, request->cpus, conv->cpus))
-			return -EINVAL;
-		conv->itrace.cpu_bitmap = conv->cpus;
-	}
-	return time ? perf_time__parse_for_ranges(time, conv->session, &conv->itrace.ptime_range,
-						  &size, &conv->itrace.range_num) : 0;
+	for (int i = 0; !err && i < PROFILE_NR_FORMATS; i++)
+		err = conv->to_directory[i] ? conversion__fill_directory(conv, i) : 0;
+	return err;
 }
 
-static int conversion__count(struct conversion *conv)
+/* Write each binary of @whole by itself, with its layout. */
+static int format__write_each(const struct profile_format *format,
+			      const struct profile_output *whole)
 {
-	struct trace_profile *profile = &conv->profile;
-	struct perf_session *session = conv->session;
+	struct profile_output out = *whole;
+	struct profile_layout layout;
+	int err = 0;
+
+	out.layout = &layout;
+	for (size_t i = 0; !err && i < out.profile->nr_binaries; i++) {
+		out.binary = out.profile->binaries[i];
+		if (!profile_output__has(whole, out.binary))
+			continue;
+		err = profile_layout__init(&layout, out.binary) ?: format->write(&out);
+		profile_layout__exit(&layout);
+	}
+	return err;
+}
+
+static int product__make_text(struct product *product, const struct trace_profile *profile)
+{
+	const struct profile_format *format = product->format;
+	const struct profile_output out = {
+		.profile = profile,
+		.binary = product->binary,
+		.file = open_memstream(&product->file.text, &product->file.size),
+	};
 	int err;
 
-	profile->nr_threads = conv->request->nr_threads;
-	conv->itrace.set = true;
-	conv->itrace.profile = profile;
-	conv->itrace.thread_stack = profile->wants_calls;
-	conv->itrace.skip_local_jumps = true;
-	session->itrace_synth_opts = &conv->itrace;
+	if (!out.file)
+		return -ENOMEM;
 
-	perf_session__catch_interrupts(session);
-	err = perf_session__process_events(session);
-	signal(SIGINT, SIG_DFL);
-	if (err || session_done()) {
-		pr_err("No profile was written: %s.\n",
-		       err ? "the recording could not be read" : "interrupted");
-		return -EIO;
-	}
-	if (!profile->insns) {
-		pr_err("The profile is empty: %s.\n",
-		       profile->why_empty ?: "the recording has no trace: record with -e cs_etm//");
-		return -ENODATA;
-	}
-	trace_profile__sort(profile);
-	return 0;
+	product->insns = profile_output__insns(&out);
+	err = format->all_binaries ? format->write(&out) : format__write_each(format, &out);
+	err = err ?: ferror(out.file) ? -ENOMEM : 0;
+	return fclose(out.file) ? -ENOMEM : err;
 }
 
-static int conversion__write(struct conversion *conv, struct profile_output *out)
+/* Code, symbols and lines are read at different times, so they could be of different builds. */
+static int trace_profile__check_files(const struct trace_profile *profile)
 {
-	struct profile_file *file = NULL;
-	int err = 0;
-
-	while ((file = conversion__next_file(conv, file))) {
-		out->file = open_memstream(&file->text, &file->size);
-		if (!out->file)
-			return -ENOMEM;
-		err = formats[file - conv->files].write(out) ?: ferror(out->file) ? -ENOMEM : 0;
-		if (fclose(out->file) || err)
-			return err ?: -ENOMEM;
-	}
-	/* A pipe can block perf or end it, so it is written before there is a temporary file. */
-	while ((file = conversion__next_file(conv, file)))
-		err = err ?: file->target ? 0 : profile_file__write(file);
-	signal(SIGINT, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-
-	/* No file gets its name until all are written. */
-	while ((file = conversion__next_file(conv, file)))
-		err = err ?: file->target ? profile_file__write(file) : 0;
-	while ((file = conversion__next_file(conv, file)))
-		err = err ?: profile_file__commit(file);
-	return err;
-}
-
-static void binary__build_id(const struct profile_binary *binary, char id[SBUILD_ID_SIZE])
-{
-	struct dso *dso = map__dso(binary->map);
-
-	strcpy(id, "-");
-	if (dso__has_build_id(dso))
-		build_id__snprintf(dso__bid(dso), id, SBUILD_ID_SIZE);
-}
-
-/* @path is what @name resolves to on this machine, or NULL. */
-static bool binary__is_called(const struct profile_binary *binary, const char *name,
-			      const char *path)
-{
-	char id[SBUILD_ID_SIZE], here[PATH_MAX], resolved[PATH_MAX];
-	const char *slash = strrchr(binary->name, '/');
-
-	binary__build_id(binary, id);
-	if (!strcmp(name, binary->name) || !strcmp(name, id) || (slash && !strcmp(name, slash + 1)))
-		return true;
-	if (binary->is_kernel)
-		return !strcmp(name, "vmlinux");
-
-	symbol__join_symfs(here, binary->name);
-	return path && realpath(here, resolved) && !strcmp(path, resolved);
-}
-
-/* List the binaries that ran on the standard error, the busiest first. */
-static void trace_profile__list(const struct trace_profile *profile)
-{
-	const struct profile_pair *pair = NULL;
-	struct profile_pairs order = { .nr = 0 };
-	char id[SBUILD_ID_SIZE];
-
-	for (size_t i = 0; i < profile->nr_binaries; i++) {
-		if (profile->binaries[i]->insns)
-			profile_pairs__add(&order, ~profile->binaries[i]->insns, i, 0);
-	}
-	profile_pairs__sort(&order);
-
-	while ((pair = profile_pairs__next(&order, pair))) {
-		const struct profile_binary *binary = profile->binaries[pair->to];
-
-		binary__build_id(binary, id);
-		fprintf(stderr, "  %6.2f%%  %-40s  ", 100.0 * binary->insns / profile->insns, id);
-		profile__put_name(stderr, binary->name);
-	}
-	free(order.pairs);
-}
-
-/*
- * The binary that has @name as its path, base name or build ID, or with a NULL
- * @name the only one that ran. Otherwise this says what is wrong and gives NULL.
- */
-static const struct profile_binary *trace_profile__choose(const struct trace_profile *profile,
-							  const char *name)
-{
-	char *path = name && strchr(name, '/') ? realpath(name, NULL) : NULL;
-	const struct profile_binary *found = NULL;
-	size_t nr = 0;
-
 	for (size_t i = 0; i < profile->nr_binaries; i++) {
 		const struct profile_binary *binary = profile->binaries[i];
 
-		if (binary->insns && (!name || binary__is_called(binary, name, path))) {
-			found = binary;
-			nr++;
+		if (binary->chosen && !profile->is_as_traced(binary->dso, binary->machine)) {
+			pr_err("%s changed while perf was reading it: its build ID is no longer %s.\n",
+			       binary->name, binary->key);
+			return -ESTALE;
 		}
 	}
-	free(path);
-	if (nr == 1)
-		return found;
-
-	if (!name)
-		pr_err("Several binaries ran. Pick one with --dso:\n");
-	else if (nr)
-		pr_err("Several binaries are called %s. Give --dso a path or a build ID:\n", name);
-	else
-		pr_err("The profile is empty: no code of %s was decoded. These binaries ran:\n",
-		       name);
-	trace_profile__list(profile);
-	return NULL;
+	return 0;
 }
 
-static void conversion__summarize(struct conversion *conv, const struct profile_binary *binary)
+static int conversion__make_texts(struct conversion *conv)
 {
-	struct profile_file *file = NULL;
-	const struct trace_profile *profile = &conv->profile;
+	const struct trace_profile *profile = &conv->recordings.profile;
+	size_t nr_made = 0;
+	int err = 0;
+
+	for (size_t i = 0; i < conv->nr_products; i++) {
+		struct product *product = &conv->products[i];
+		int failure = err ?: product__make_text(product, profile);
+
+		if (!failure) {
+			conv->products[nr_made++] = *product;
+			continue;
+		}
+		/* Some of the binaries that the user did not name will have no line numbers. */
+		if (!product->binary || conv->request->dsos.nr || failure == -ENOMEM)
+			err = failure;
+		profile_file__exit(&product->file);
+	}
+	conv->nr_products = nr_made;
+	return trace_profile__check_files(profile) ?: err ?: nr_made ? 0 : -ENODATA;
+}
+
+static int conversion__write(struct conversion *conv)
+{
+	struct product *product;
+	int err = 0;
+
+	/* A pipe can block perf or end it, so it is written before there is a temporary file. */
+	conversion__for_each_product(conv, product)
+		err = err ?: product->file.target ? 0 : profile_file__write(&product->file);
+	signal(SIGINT, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
+	/* If this fails, so does the first file, with the reason. */
+	for (int i = 0; !err && i < PROFILE_NR_FORMATS; i++) {
+		if (conv->to_directory[i])
+			mkdir(conv->request->paths[i], 0777);
+	}
+
+	/* No file gets its name until all are written. */
+	conversion__for_each_product(conv, product)
+		err = err ?: product->file.target ? profile_file__write(&product->file) : 0;
+	conversion__for_each_product(conv, product)
+		err = err ?: profile_file__commit(&product->file);
+	return err;
+}
+
+static void conversion__summarize(const struct conversion *conv)
+{
+	const struct trace_profile *profile = &conv->recordings.profile;
+	const char *chosen = NULL;
+	const struct product *product;
+	bool list = false;
+
+	for (size_t i = 0; i < profile->nr_binaries; i++) {
+		if (profile->binaries[i]->chosen)
+			chosen = chosen ? "several binaries" : profile->binaries[i]->name;
+	}
 
 	fprintf(stderr,
 		"[ perf data convert: Counted %" PRIu64 " instructions in %.3f MB of trace ]\n",
 		profile->insns, profile->trace_bytes / 1024.0 / 1024.0);
-	if (profile->nr_losses)
-		fprintf(stderr,
-			"[ perf data convert: Trace was lost or not decoded in %" PRIu64
-			" places, at least %" PRIu64 " bytes ]\n",
-			profile->nr_losses, profile->lost_bytes);
-	if (conv->session->data->cut)
-		fputs("[ perf data convert: The recording is cut short, so its end is lost ]\n",
-		      stderr);
-	else if (!profile->nr_losses)
-		fprintf(stderr, "[ perf data convert: No trace was lost ]\n");
+	trace_verdict__fprintf(&conv->recordings.verdict, "[ perf data convert: ", " ]\n", stderr);
 
-	while ((file = conversion__next_file(conv, file)))
+	conversion__for_each_product(conv, product) {
+		bool all = !product->binary && product->format->all_binaries &&
+			   !conv->request->dsos.nr;
+
 		fprintf(stderr,
 			"[ perf data convert: Wrote %" PRIu64 " instructions of %s to '%s' ]\n",
-			binary ? binary->insns : profile->insns,
-			binary ? binary->name : "all binaries", file->path);
-	if (!binary)
+			product->insns,
+			product->binary ? product->binary->name : all ? "all binaries" : chosen,
+			product->file.path);
+		list |= all;
+	}
+	if (list)
 		trace_profile__list(profile);
 }
 
-static int conversion__output(struct conversion *conv)
-{
-	const struct profile_request *request = conv->request;
-	struct profile_layout layout = { .nr_segments = 0 };
-	struct profile_output out = { .profile = &conv->profile, .layout = &layout };
-	int err = 0;
-
-	if (conv->needs_layout || request->dso) {
-		out.binary = trace_profile__choose(&conv->profile, request->dso);
-		if (!out.binary)
-			return -EINVAL;
-	}
-	if (conv->needs_layout)
-		err = profile_layout__init(&layout, out.binary);
-	err = err ?: conversion__write(conv, &out);
-	if (!err)
-		conversion__summarize(conv, out.binary);
-	profile_layout__exit(&layout);
-	return err;
-}
-
-int profile_request__convert(const struct profile_request *request, const char *input,
+int profile_request__convert(struct profile_request *request,
 			     const struct perf_data_convert_opts *opts)
 {
-	struct profile_file *file = NULL;
-	struct perf_data data = {
-		.mode = PERF_DATA_MODE_READ,
-		.path = input,
-		.force = opts->force,
-	};
-	struct conversion conv = { .request = request };
-	int err;
+	struct conversion conv = { .request = request, .force = opts->force };
+	struct product *product;
+	struct stat st;
+	int err = 0;
 
 	if (opts->all || opts->tod) {
 		pr_err("--all and --tod do not apply to profiles.\n");
 		return -EINVAL;
 	}
+	if (!request->inputs.nr) {
+		bool piped = !fstat(STDIN_FILENO, &st) && S_ISFIFO(st.st_mode);
 
-	tool__init(&conv.tool);
-	conv.session = perf_session__new(&data, &conv.tool);
-	if (IS_ERR(conv.session))
-		return PTR_ERR(conv.session);
+		err = profile_names__add(&request->inputs, piped ? "-" : "perf.data");
+	}
 
-	/*
-	 * If this were set before the session is opened, it would hide the recording's
-	 * kcore, which has the code as it ran.
-	 */
-	symbol_conf.vmlinux_name = request->vmlinux;
-	symbol_conf.try_vmlinux_path = !request->vmlinux;
-	err = zstd_init(&conv.session->zstd_data, 0) ?:
-	      symbol__init(perf_session__env(conv.session)) ?:
-	      conversion__set_files(&conv, opts->force) ?:
-	      conversion__set_filters(&conv, opts->time_str) ?:
-	      conversion__count(&conv) ?: conversion__output(&conv);
+	/* A file that the user names may have the debug information that the one that ran lacks. */
+	for (size_t i = 0; !err && i < request->dsos.nr; i++)
+		err = build_id_cache__prefer(request->dsos.names[i]);
+	for (int i = 0; !err && i < PROFILE_NR_FORMATS; i++)
+		err = request->paths[i] ? conversion__plan(&conv, i) : 0;
+
+	err = err ?: profile_recordings__count(&conv.recordings, request, opts) ?:
+	      conversion__choose(&conv) ?: conversion__make_texts(&conv) ?:
+	      conversion__write(&conv);
+	if (!err)
+		conversion__summarize(&conv);
 	if (err == -ENOMEM)
 		pr_err("Not enough memory for the profile.\n");
 
-	while ((file = conversion__next_file(&conv, file)))
-		profile_file__exit(file);
-	zstd_fini(&conv.session->zstd_data);
-	perf_session__delete(conv.session);
-	intlist__delete(conv.profile.pids);
-	trace_profile__exit(&conv.profile);
-	free(conv.itrace.ptime_range);
+	conversion__for_each_product(&conv, product)
+		profile_file__exit(&product->file);
+	free(conv.products);
+	profile_recordings__exit(&conv.recordings);
 	return err;
 }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "convert.h"
 #include "file.h"
 #include "util/debug.h"
 
@@ -18,11 +19,18 @@ static int file__failed(const struct profile_file *file)
 	return -EIO;
 }
 
-static bool stat__is_fd(const struct stat *st, int fd)
+static bool stat__is_input(const struct stat *st, const struct profile_names *inputs)
 {
-	struct stat other;
+	struct stat input;
 
-	return !fstat(fd, &other) && other.st_dev == st->st_dev && other.st_ino == st->st_ino;
+	for (size_t i = 0; i < inputs->nr; i++) {
+		const char *name = inputs->names[i];
+
+		if (!(strcmp(name, "-") ? stat(name, &input) : fstat(STDIN_FILENO, &input)) &&
+		    input.st_dev == st->st_dev && input.st_ino == st->st_ino)
+			return true;
+	}
+	return false;
 }
 
 static bool file__is_stdout(const struct profile_file *file)
@@ -30,7 +38,7 @@ static bool file__is_stdout(const struct profile_file *file)
 	return !strcmp(file->path, "-") || !strcmp(file->path, "/dev/stdout");
 }
 
-int profile_file__check(struct profile_file *file, int input_fd, bool force)
+int profile_file__check(struct profile_file *file, const struct profile_names *inputs, bool force)
 {
 	struct stat st;
 
@@ -43,7 +51,7 @@ int profile_file__check(struct profile_file *file, int input_fd, bool force)
 		return file->target ? 0 : -ENOMEM;
 	}
 
-	if (stat__is_fd(&st, input_fd)) {
+	if (stat__is_input(&st, inputs)) {
 		pr_err("%s is the input file.\n", file->path);
 		return -EINVAL;
 	}
@@ -104,4 +112,5 @@ void profile_file__exit(struct profile_file *file)
 	zfree(&file->temporary);
 	zfree(&file->target);
 	zfree(&file->text);
+	zfree(&file->path);
 }

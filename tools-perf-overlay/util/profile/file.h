@@ -6,16 +6,18 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+struct profile_names;
+
 /**
  * struct profile_file - all zeros but for @path at first
- * @path: as the user gave it, or "-" for the standard output
+ * @path: its name from malloc(), which is "-" for the standard output
  * @text: what is to be written, from malloc()
  * @size: its length
  * @target: the regular file that will be made or replaced, or NULL for a device or a pipe
  * @temporary: where the text waits beside that
  */
 struct profile_file {
-	const char *path;
+	char *path;
 	char *text;
 	size_t size;
 	char *target;
@@ -24,8 +26,8 @@ struct profile_file {
 
 /* These return 0, or an error whose cause has been printed unless it is -ENOMEM. */
 
-/* See that the file may be written. It must not be the one that is open as @input_fd. */
-int profile_file__check(struct profile_file *file, int input_fd, bool force);
+/* See that the file may be written. It must not be one of the @inputs. */
+int profile_file__check(struct profile_file *file, const struct profile_names *inputs, bool force);
 /* Write the text, under another name if the file is a regular one. */
 int profile_file__write(struct profile_file *file);
 /* Give it its name. */

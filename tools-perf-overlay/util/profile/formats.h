@@ -8,7 +8,7 @@
 #include "layout.h"
 #include "pairs.h"
 
-/* @layout is that of @binary. Only callgrind does without, and takes a NULL @binary for all. */
+/* @layout is that of @binary. A format that needs none takes a NULL @binary for all the chosen. */
 struct profile_output {
 	const struct trace_profile *profile;
 	const struct profile_binary *binary;
@@ -22,6 +22,23 @@ int profile_output__autofdo(const struct profile_output *out);
 int profile_output__bolt(const struct profile_output *out);
 int profile_output__callgrind(const struct profile_output *out);
 int profile_output__lcov(const struct profile_output *out);
+
+static inline bool profile_output__has(const struct profile_output *out,
+				       const struct profile_binary *binary)
+{
+	return out->binary ? binary == out->binary : binary->chosen;
+}
+
+/* How many instructions ran in the binaries that are being written. */
+static inline u64 profile_output__insns(const struct profile_output *out)
+{
+	struct profile_binary * const *binaries = out->profile->binaries;
+	u64 insns = 0;
+
+	for (size_t i = 0; i < out->profile->nr_binaries; i++)
+		insns += profile_output__has(out, binaries[i]) ? binaries[i]->insns : 0;
+	return insns;
+}
 
 /* Where @addr was linked, or zero if it is not in the binary that is being written. */
 static inline u64 profile_output__vaddr(const struct profile_output *out, struct profile_addr addr)

@@ -1,60 +1,162 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/err.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "profile.h"
 #include "util/build-id.h"
 #include "util/dso.h"
+#include "util/hashmap.h"
 #include "util/machine.h"
 #include "util/map.h"
+#include "util/saved-kcore.h"
+#include "util/strlist.h"
+#include "util/symbol.h"
 #include "util/util.h"
 #include "util/vdso.h"
 
-static bool binary__has_map(const struct profile_binary *binary, struct map *map)
+/* Take the module that starts in @data's map, which is a part of a kcore. */
+static int binary__try_module(void *data, const char *name, u64 start, u64 size __maybe_unused)
 {
-	struct dso *ours = map__dso(binary->map), *theirs = map__dso(map);
+	struct profile_binary *binary = data;
+	struct dso *dso;
 
-	/* One kcore file has the kernel and all the modules. */
-	if (dso__kernel(ours) || dso__kernel(theirs))
-		return RC_CHK_EQUAL(ours, theirs) && map__start(binary->map) == map__start(map);
-	if (RC_CHK_EQUAL(ours, theirs))
-		return true;
+	if (start < map__start(binary->map) || start >= map__end(binary->map))
+		return 0;
+	dso = dsos__find(&binary->machine->dsos, name, /*cmp_short=*/true);
+	if (!dso)
+		return 0;
 
-	/* A file that is installed again, or in several containers, has several inodes. */
-	return dso__has_build_id(ours) && dso__build_id_equal(theirs, dso__bid(ours)) &&
-	       !strcmp(dso__long_name(ours), dso__long_name(theirs));
+	dso__put(binary->dso);
+	binary->dso = dso;
+	binary->is_module = true;
+	binary->origin = map__map_ip(binary->map, start);
+	return 1;
 }
 
-struct profile_binary *trace_profile__findnew_binary(struct trace_profile *profile,
-						     struct machine *machine, struct map *map)
+static void binary__identify_kernel_code(struct profile_binary *binary)
 {
-	struct dso *dso = map__dso(map);
-	struct profile_binary *binary;
+	const char *kallsyms = machine__saved_kallsyms(binary->machine);
+	struct map *map = binary->map;
+	char path[PATH_MAX];
 
-	for (size_t i = 0; i < profile->nr_binaries; i++) {
-		if (binary__has_map(profile->binaries[i], map))
-			return profile->binaries[i];
+	binary->is_kernel = RC_CHK_EQUAL(map, machine__kernel_map(binary->machine));
+	if (binary->is_kernel) {
+		const struct ref_reloc_sym *ref = map__kmap(map)->ref_reloc_sym;
+
+		binary->origin = map__map_ip(map, ref ? ref->addr : map__start(map));
+	} else if (!dso__is_kcore(binary->dso)) {
+		binary->is_module = __map__is_kmodule(map);
+		binary->origin = map__map_ip(map, map__start(map));
+	} else if (kallsyms) {
+		scnprintf(path, sizeof(path), "%.*smodules",
+			  (int)(strlen(kallsyms) - strlen("kallsyms")), kallsyms);
+		modules__parse(path, binary, binary__try_module);
 	}
+}
+
+/* With no build ID, two binaries are the same if their code was read from the same file. */
+static void binary__make_key(const struct profile_binary *binary, char *key, size_t size)
+{
+	struct stat st;
+	int fd;
+
+	if (profile_binary__build_id(binary)) {
+		build_id__snprintf(profile_binary__build_id(binary), key, size);
+		return;
+	}
+
+	scnprintf(key, size, "%p@%" PRIx64, RC_CHK_ACCESS(binary->dso), map__start(binary->map));
+	if (dso__kernel(binary->dso) || !dso__data_get_fd(binary->dso, binary->machine, &fd))
+		return;
+	if (!fstat(fd, &st))
+		scnprintf(key, size, "%" PRIx64 ":%" PRIx64, (u64)st.st_dev, (u64)st.st_ino);
+	dso__data_put_fd(binary->dso);
+}
+
+const struct build_id *profile_binary__build_id(const struct profile_binary *binary)
+{
+	/* The other parts of a kcore, such as BPF programs, would pass for the kernel. */
+	if (dso__kernel(binary->dso) && !binary->is_kernel && !binary->is_module)
+		return NULL;
+	return dso__has_build_id(binary->dso) ? dso__bid(binary->dso) : NULL;
+}
+
+static const char *binary__path(const struct profile_binary *binary)
+{
+	/* A vDSO's long name may be that of a temporary file. */
+	if (dso__is_vdso(binary->dso) || binary->is_kernel)
+		return dso__short_name(binary->dso);
+	return dso__is_kcore(binary->dso) ? "[module]" : dso__long_name(binary->dso);
+}
+
+static size_t key__hash(long key, void *ctx __maybe_unused)
+{
+	return str_hash((const char *)key);
+}
+
+static bool key__equal(long a, long b, void *ctx __maybe_unused)
+{
+	return !strcmp((const char *)a, (const char *)b);
+}
+
+/* The binary that is the same as @like, or else a new copy of that. NULL if memory is short. */
+static struct profile_binary *profile__findnew_binary(struct trace_profile *profile,
+						      const struct profile_binary *like)
+{
+	struct profile_binary *binary;
+	char key[64];
+
+	if (IS_ERR_OR_NULL(profile->by_key))
+		profile->by_key = hashmap__new(key__hash, key__equal, NULL);
+	if (IS_ERR(profile->by_key))
+		return NULL;
+
+	binary__make_key(like, key, sizeof(key));
+	if (hashmap__find(profile->by_key, key, &binary))
+		return binary;
 
 	if (realloc_array_as_needed(profile->binaries, profile->max_binaries, profile->nr_binaries,
 				    NULL))
 		return NULL;
-	binary = zalloc(sizeof(*binary));
+	binary = malloc(sizeof(*binary));
 	if (!binary)
 		return NULL;
 
-	binary->map = map__get(map);
-	binary->machine = machine;
-	binary->is_kernel = dso__kernel(dso) && RC_CHK_EQUAL(map, machine__kernel_map(machine));
-	/* A vDSO's long name may be that of a temporary file. */
-	if (dso__is_vdso(dso) || binary->is_kernel)
-		binary->name = dso__short_name(dso);
-	else
-		binary->name = dso__is_kcore(dso) ? "[module]" : dso__long_name(dso);
+	*binary = *like;
+	binary->map = map__get(like->map);
+	binary->dso = dso__get(like->dso);
+	binary->key = strdup(key);
+	binary->names = strlist__new(NULL, NULL);
 	profile->binaries[profile->nr_binaries++] = binary;
+	if (!binary->key || !binary->names || hashmap__add(profile->by_key, binary->key, binary))
+		return NULL;
 	return binary;
+}
+
+struct profile_addr trace_profile__locate(struct trace_profile *profile, struct machine *machine,
+					  struct map *map, u64 addr)
+{
+	struct profile_binary *binary, seen = {
+		.map = map, .machine = machine, .dso = dso__get(map__dso(map)),
+	};
+
+	if (dso__kernel(seen.dso))
+		binary__identify_kernel_code(&seen);
+	binary = profile__findnew_binary(profile, &seen);
+	if (binary && strlist__add(binary->names, binary__path(&seen)) == -ENOMEM)
+		binary = NULL;
+	if (binary) {
+		binary->name = strlist__first(binary->names)->s;
+		addr += binary->origin - seen.origin;
+	}
+	dso__put(seen.dso);
+	return (struct profile_addr){ binary, addr };
 }
 
 int trace_profile__add_block(struct trace_profile *profile, const struct profile_block *block)
@@ -81,7 +183,8 @@ static int binary__compare(const void *left, const void *right)
 {
 	const struct profile_binary *a = *(void * const *)left, *b = *(void * const *)right;
 
-	return strcmp(a->name, b->name) ?: profile__order(map__start(a->map), map__start(b->map));
+	return strcmp(a->name, b->name) ?: profile__order(map__start(a->map), map__start(b->map)) ?:
+	       strcmp(a->key, b->key);
 }
 
 static int addr__compare(const struct profile_addr *a, const struct profile_addr *b)
@@ -161,9 +264,15 @@ void trace_profile__sort(struct trace_profile *profile)
 void trace_profile__exit(struct trace_profile *profile)
 {
 	while (profile->nr_binaries--) {
-		map__put(profile->binaries[profile->nr_binaries]->map);
-		free(profile->binaries[profile->nr_binaries]);
+		struct profile_binary *binary = profile->binaries[profile->nr_binaries];
+
+		map__put(binary->map);
+		dso__put(binary->dso);
+		strlist__delete(binary->names);
+		free(binary->key);
+		free(binary);
 	}
+	hashmap__free(profile->by_key);
 	free(profile->binaries);
 	free(profile->blocks);
 	free(profile->calls);

@@ -5,6 +5,7 @@
  *
  * Addresses are those that perf's symbols have, as map__map_ip() gives them. So
  * the counts of all the processes that run a file add up, wherever it is mapped.
+ * So do those of several recordings, in which a binary is known by its build ID.
  */
 #ifndef __PERF_PROFILE_H
 #define __PERF_PROFILE_H
@@ -13,16 +14,26 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+struct build_id;
+struct dso;
+struct hashmap;
 struct intlist;
 struct machine;
 struct map;
+struct strlist;
 
 /**
  * struct profile_binary - a program, a library, the kernel or a module
  * @map: one of its maps
- * @machine: the host, or a guest
- * @name: its path, if it has one
+ * @machine: the host or a guest, in the first recording that had it
+ * @dso: has its build ID. It is that of @map, unless a kcore stands in for a module.
+ * @key: what all its maps have in common
+ * @names: all the paths under which it ran
+ * @name: the first of those
+ * @origin: for a kernel or a module, an address that is the same place after any boot
  * @is_kernel: it is the kernel proper
+ * @is_module: it is a kernel module
+ * @chosen: for the tool to set: it is wanted
  * @is_conditional: if set, all its instructions are 32 bits long, and this
  *		    picks out the conditional branches
  * @insns: how many instructions ran in it
@@ -33,8 +44,14 @@ struct map;
 struct profile_binary {
 	struct map *map;
 	struct machine *machine;
+	struct dso *dso;
+	char *key;
+	struct strlist *names;
 	const char *name;
+	u64 origin;
 	bool is_kernel;
+	bool is_module;
+	bool chosen;
 	bool (*is_conditional)(u32 insn);
 	u64 insns;
 	const struct profile_block *blocks;
@@ -95,12 +112,13 @@ struct profile_call {
  * @accepted: the decoder is one that counts
  * @why_empty: what the decoder blames if it counted nothing
  * @trace_bytes: the size of the trace
- * @nr_losses: how often some of it was lost, or could not be decoded
- * @lost_bytes: how much, where that is known
+ * @nr_losses: how many blocks ran in code that is in no binary
+ * @is_as_traced: the decoder's test that a file has not changed since it read the code
  * @insns: how many instructions were counted
  * @binaries: in which they ran
  * @nr_binaries: how many those are
  * @max_binaries: the room in @binaries
+ * @by_key: the same binaries
  * @blocks: the counts
  * @nr_blocks: how many those are
  * @max_blocks: the room in @blocks
@@ -116,11 +134,12 @@ struct trace_profile {
 	const char *why_empty;
 	u64 trace_bytes;
 	u64 nr_losses;
-	u64 lost_bytes;
+	bool (*is_as_traced)(struct dso *dso, struct machine *machine);
 	u64 insns;
 	struct profile_binary **binaries;
 	size_t nr_binaries;
 	size_t max_binaries;
+	struct hashmap *by_key;
 	struct profile_block *blocks;
 	size_t nr_blocks;
 	size_t max_blocks;
@@ -129,9 +148,15 @@ struct trace_profile {
 	size_t max_calls;
 };
 
-/* The binary that @map is of. NULL if memory is short. */
-struct profile_binary *trace_profile__findnew_binary(struct trace_profile *profile,
-						     struct machine *machine, struct map *map);
+/*
+ * The place in the profile of @addr, as map__map_ip() gives it for @map. Its binary is NULL
+ * if memory is short. If that is a new one, @machine must last as long as @profile.
+ */
+struct profile_addr trace_profile__locate(struct trace_profile *profile, struct machine *machine,
+					  struct map *map, u64 addr);
+
+/* NULL if it has none. */
+const struct build_id *profile_binary__build_id(const struct profile_binary *binary);
 
 /* These two return 0 or -ENOMEM. */
 int trace_profile__add_block(struct trace_profile *profile, const struct profile_block *block);

@@ -314,9 +314,8 @@ int cs_etm_export(struct trace_profile *profile, struct cs_etm_images *images,
 	for (u32 id = 1; !err && id <= images->sources.nr; id++) {
 		const struct cs_etm_source *source = cs_etm_images__source(images, id);
 
-		export.starts[id].addr = source->file_offset;
-		export.starts[id].binary = trace_profile__findnew_binary(profile, source->machine,
-									 source->map);
+		export.starts[id] = trace_profile__locate(profile, source->machine, source->map,
+							  source->file_offset);
 		if (!export.starts[id].binary)
 			err = -ENOMEM;
 	}

@@ -22,7 +22,7 @@ static const struct {
 		AUXTRACE_ERR_FLG_OVERFLOW,
 	},
 	[CS_ETM_LOSS_DATA] = {
-		"Lost trace data", "a buffer filled up: try a larger one, with -m ,PAGES",
+		"Lost trace data", "a buffer filled up: try a larger one, with perf record -m ,PAGES",
 		AUXTRACE_ERR_FLG_DATA_LOST,
 	},
 	[CS_ETM_LOSS_BAD_PACKET] = {
@@ -40,7 +40,7 @@ static const struct {
 	},
 	[CS_ETM_LOSS_WRAPPED] = {
 		"Trace lost where the buffer wrapped",
-		"a TRBE stops at the end of its buffer until the kernel restarts it: a larger one, with -m ,PAGES, wraps less often",
+		"a TRBE stops at the end of its buffer until the kernel restarts it: a larger one, with perf record -m ,PAGES, wraps less often",
 		AUXTRACE_ERR_FLG_DATA_LOST,
 	},
 	[CS_ETM_LOSS_DROPPED] = {
@@ -126,7 +126,7 @@ void cs_etm_losses__summarize(const struct cs_etm_losses *losses, int unplaced_c
 	}
 	if (len)
 		ui__warning("CS ETM: some trace could not be decoded. %s\n%s",
-			    "Add 'e' to --itrace to see where.", text);
+			    "'perf script --itrace=e' shows where.", text);
 }
 
 const struct cs_etm_gap_effects cs_etm_gap__effects[CS_ETM_NR_GAPS] = {

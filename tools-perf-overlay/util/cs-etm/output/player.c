@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "player.h"
+#include "util/auxtrace.h"
 #include "util/debug.h"
 
 void cs_etm_player__load(struct cs_etm_player *player, const struct cs_etm_batch *batch,
@@ -65,6 +66,12 @@ int cs_etm_player__gap(struct cs_etm_player *player, enum cs_etm_gap reason, u64
 	bool has_target = !loss || cs_etm_gap__effects[reason].in_code;
 	int err = consumer->gap(consumer, reason, has_target ? value : 0, time);
 
+	if (player->sight.has_run)
+		player->sight.last_seen = time;
+	player->sight.has_run = false;
+	player->sight.is_blind |= (loss || cs_etm_gap__effects[reason].hides_cpu) &&
+				  player->losses->opts->verdict;
+
 	if (reason != CS_ETM_GAP_OFF && reason != CS_ETM_GAP_RESTART)
 		player->gap = reason;
 	if (err || !loss)
@@ -77,6 +84,7 @@ static int player__searched(struct cs_etm_player *player, u64 bytes, u64 time)
 {
 	const struct cs_etm_gap_effects *effects = &cs_etm_gap__effects[player->gap];
 
+	player->losses->overwritten |= player->gap == CS_ETM_GAP_LEFT_OUT;
 	if (!effects->excuses_search)
 		return cs_etm_player__gap(player, CS_ETM_GAP_NO_SYNC, bytes, time);
 	if (player->gap == CS_ETM_GAP_BAD_PACKET || player->gap == CS_ETM_GAP_OVERFLOW)
@@ -157,6 +165,19 @@ static int player__note(struct cs_etm_player *player, const struct cs_etm_note *
 	}
 }
 
+/* Code is seen again. Returns 0 or -ENOMEM. */
+static int player__end_blindness(struct cs_etm_player *player)
+{
+	struct cs_etm_ranges *ranges = &player->ranges;
+	const struct cs_etm_blind blind = {
+		player->sight.last_seen,
+		cs_etm_dates__started_next(ranges->dates, ranges->done, &ranges->date),
+	};
+
+	player->sight.is_blind = false;
+	return cs_etm_fifo__push(&player->blind, &blind);
+}
+
 /* Play the ranges before the next note, up to @limit. Returns as cs_etm_player__play() does. */
 static int player__play_ranges(struct cs_etm_player *player, u64 limit, u64 *time)
 {
@@ -179,7 +200,9 @@ static int player__play_ranges(struct cs_etm_player *player, u64 limit, u64 *tim
 	}
 
 	player->gap = CS_ETM_GAP_OFF;
-	err = consumer->run(consumer, ranges, until);
+	player->sight.has_run = true;
+	err = player->sight.is_blind ? player__end_blindness(player) : 0;
+	err = err ?: consumer->run(consumer, ranges, until);
 	if (err)
 		return err;
 
@@ -201,6 +224,7 @@ int cs_etm_player__play(struct cs_etm_player *player, u64 limit, u64 *time)
 
 	for (;; player->note++) {
 		bool has_note = player->note < batch->nr_notes;
+		struct cs_etm_sight sight;
 		int ret;
 
 		ranges->end = has_note ? batch->notes[player->note].position : batch->nr_ranges;
@@ -211,7 +235,11 @@ int cs_etm_player__play(struct cs_etm_player *player, u64 limit, u64 *time)
 		*time = batch->notes[player->note].time;
 		if (*time > limit)
 			return 0;
+		sight = player->sight;
 		ret = player__note(player, &batch->notes[player->note], *time);
+		/* Nothing tells how long such a gap is. */
+		if (player->undated)
+			player->sight = sight;
 		if (ret)
 			return ret;
 	}

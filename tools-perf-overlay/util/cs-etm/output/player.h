@@ -106,6 +106,24 @@ static inline bool cs_etm_range__is_quiet(const struct cs_etm_range *range,
 	return untaken | (direct & jump & local);
 }
 
+/* From @start to @end, the trace did not show what ran. */
+struct cs_etm_blind {
+	u64 start;
+	u64 end;
+};
+
+/**
+ * struct cs_etm_sight - how far a unit's trace has shown all that ran
+ * @last_seen: the time of the first gap after the last code
+ * @has_run: code has run since the last gap
+ * @is_blind: code may have been missed since @last_seen
+ */
+struct cs_etm_sight {
+	u64 last_seen;
+	bool has_run;
+	bool is_blind;
+};
+
 /**
  * struct cs_etm_player - how much of one trace unit's batch has been handed on
  * @consumer: takes the trace
@@ -120,6 +138,9 @@ static inline bool cs_etm_range__is_quiet(const struct cs_etm_range *range,
  * @last_ip: the last instruction of this AUX record that has run, or zero
  * @gap: the reason for the present gap, or CS_ETM_GAP_OFF if code has run since the last
  * @cycles_span_gap: the trace has been off since the last count of cycles
+ * @undated: the trace is only counted, so a batch has no times but that of its start
+ * @sight: whether the trace shows what is running
+ * @blind: the spans in which it did not, if the tool wants a verdict
  */
 struct cs_etm_player {
 	struct cs_etm_consumer *consumer;
@@ -134,6 +155,9 @@ struct cs_etm_player {
 	u64 last_ip;
 	enum cs_etm_gap gap;
 	bool cycles_span_gap;
+	bool undated;
+	struct cs_etm_sight sight;
+	struct cs_etm_fifo blind;
 };
 
 /* Start on a batch, which must stay as it is until it has been played. */

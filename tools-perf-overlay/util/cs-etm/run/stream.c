@@ -14,6 +14,7 @@ void cs_etm_stream__init(struct cs_etm_stream *stream, struct cs_etm_shared *sha
 		.tasks = &shared->tasks,
 		.losses = &shared->losses,
 	};
+	cs_etm_fifo__init(&stream->player.blind, sizeof(struct cs_etm_blind));
 	INIT_LIST_HEAD(&stream->segments);
 	cs_etm_memory__init(&stream->memory, &shared->images, unit->config);
 }
@@ -68,6 +69,7 @@ static int stream__begin_record(struct cs_etm_stream *stream,
 
 	stream->in_record = true;
 	stream->late = false;
+	stream->shared->losses.overwritten |= record->flags & CS_ETM_FRAGMENT_CUT;
 	if (!err && record->flags & CS_ETM_FRAGMENT_LAPPED)
 		err = cs_etm_player__gap(&stream->player, CS_ETM_GAP_DATA, 0, stream->time);
 	else if (!err && record->flags & (CS_ETM_FRAGMENT_CUT | CS_ETM_FRAGMENT_NO_RECORD))
@@ -129,6 +131,7 @@ int cs_etm_stream__load(struct cs_etm_stream *stream)
 	int err = segment->error;
 
 	stream->state = CS_ETM_STREAM_PLAYING;
+	stream->player.undated = stream->shared->digest == CS_ETM_DIGEST_COUNTS;
 	stream->memory.foreign_ids = segment->foreign_ids;
 	if (!err && !stream->in_record) {
 		cs_etm_memory__seek(&stream->memory,
@@ -167,12 +170,13 @@ int cs_etm_stream__play(struct cs_etm_stream *stream, u64 limit)
 int cs_etm_stream__end_segment(struct cs_etm_stream *stream)
 {
 	struct cs_etm_segment *segment = cs_etm_stream__segment(stream);
+	u64 time = stream->player.undated ? segment->latest : stream->time;
 	int err = 0;
 
 	if (segment->skipped || segment->last)
 		err = cs_etm_player__gap(&stream->player,
 					 segment->skipped ? CS_ETM_GAP_LEFT_OUT : CS_ETM_GAP_OFF,
-					 stream->player.reached, stream->time);
+					 stream->player.reached, time);
 	if (!err && segment->last)
 		err = stream__end_record(stream, &segment->record);
 

@@ -358,6 +358,7 @@ void cs_etm_supply__exit(struct cs_etm_supply *supply)
 		if (stream->previous)
 			cs_etm_segment__delete(stream->previous);
 		cs_etm_planner__exit(&stream->planner);
+		cs_etm_fifo__exit(&stream->player.blind);
 	}
 	cs_etm_pool__delete(supply->pool);
 	zfree(&supply->streams);

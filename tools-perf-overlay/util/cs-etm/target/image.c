@@ -162,6 +162,16 @@ static bool dso__read_file_build_id(struct dso *dso, struct machine *machine, ch
 	return found;
 }
 
+bool cs_etm_dso__is_as_traced(struct dso *dso, struct machine *machine)
+{
+	struct build_id id = { .size = 0 };
+	char path[PATH_MAX];
+
+	return dso__kernel(dso) || !dso__has_build_id(dso) ||
+	       (dso__read_file_build_id(dso, machine, path, sizeof(path), &id) &&
+		dso__build_id_equal(dso, &id));
+}
+
 static __printf(2, 3) void binary__complain(struct cs_etm_binary *binary, const char *fmt, ...)
 {
 	va_list args;

@@ -50,6 +50,9 @@ struct cs_etm_binary *cs_etm_binary__findnew(struct hashmap *binaries, struct ds
 void cs_etm_binary__warn(struct cs_etm_binary *binary);
 void cs_etm_binary__delete(void *binary);
 
+/* Whether the file that was found usable still has the build ID that was traced. */
+bool cs_etm_dso__is_as_traced(struct dso *dso, struct machine *machine);
+
 struct cs_etm_binary;
 struct cs_etm_opcode;
 
