@@ -146,17 +146,15 @@ static bool judge__snapshots_have_all(const struct cs_etm_judge *judge)
 {
 	const struct cs_etm_shared *shared = judge->sampling->shared;
 	const struct cs_etm_stream *streams = judge->sampling->supply->streams;
-
-	if (shared->losses.overwritten || judge->unseen->found)
-		return false;
+	u64 last_start = 0, last_seen = 0;
 
 	for (int i = 0; i < shared->topology->nr_units; i++) {
 		const struct stint *last = cs_etm_fifo__last(&judge->busy[i]);
 
-		if (last && last->start > streams[i].player.sight.last_seen)
-			return false;
+		last_start = max(last_start, last ? last->start : 0);
+		last_seen = max(last_seen, streams[i].player.sight.last_seen);
 	}
-	return true;
+	return !shared->losses.overwritten && !judge->unseen->found && last_start <= last_seen;
 }
 
 /* Whether there are losses that no time is known for, because the trace is only counted. */

@@ -55,13 +55,15 @@ static int output__write(const struct profile_output *out, u64 base, u64 outside
 
 int profile_output__llvm(const struct profile_output *out)
 {
-	return output__write(out, out->layout->text_vaddr & ~(LLVM_PAGE_SIZE - 1),
-			     LLVM_OUTSIDE, "");
+	u64 origin = out->layout->origin;
+
+	return output__write(out, origin + (out->layout->text_vaddr & ~(LLVM_PAGE_SIZE - 1)),
+			     origin ? origin - 1 : LLVM_OUTSIDE, "");
 }
 
 int profile_output__autofdo(const struct profile_output *out)
 {
-	u64 base = out->layout->first_vaddr;
+	u64 base = out->layout->origin + out->layout->first_vaddr;
 
 	/* The byte before the first segment is in no function. */
 	return output__write(out, base, base - 1, "0\n");

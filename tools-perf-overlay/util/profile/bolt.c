@@ -5,13 +5,13 @@
 
 #include "formats.h"
 
+#define CALL_SIZE	4
+
 enum record {
 	/* A branch was taken. */
 	RECORD_BRANCH,
 	/* Execution went straight from one address to the other. */
 	RECORD_FALL,
-	/* The same after a return. BOLT then counts the edge from the call to what follows it. */
-	RECORD_RESUME,
 	NR_RECORDS,
 };
 
@@ -32,14 +32,21 @@ static void lists__add(struct profile_pairs *lists, const struct profile_output 
 				   block->count);
 	if ((last || target) && profile_block__branches(block))
 		profile_pairs__add(&lists[RECORD_BRANCH], last, target, block->count);
+
+	/*
+	 * A return completes the edge from a call to what follows it. The record 'f' is meant
+	 * for that, but BOLT drops its edge when it maps a binary that it has rewritten back
+	 * to the original.
+	 */
 	if (target && block->exit == PROFILE_EXIT_RETURN)
-		profile_pairs__add(&lists[RECORD_RESUME], target, target, block->count);
+		profile_pairs__add(&lists[RECORD_FALL], target - CALL_SIZE, target, block->count);
 }
 
 int profile_output__bolt(const struct profile_output *out)
 {
 	const struct profile_pair *pair = NULL;
 	struct profile_pairs lists[NR_RECORDS] = { { .nr = 0 } };
+	u64 origin = out->layout->origin;
 	int err = 0;
 
 	for (size_t i = 0; i < out->profile->nr_blocks; i++)
@@ -49,8 +56,9 @@ int profile_output__bolt(const struct profile_output *out)
 		err = err ?: profile_pairs__sort(&lists[i]);
 		/* A branch also has a count of mispredictions, which trace does not show. */
 		while ((pair = profile_pairs__next(&lists[i], pair)))
-			fprintf(out->file, "%c %" PRIx64 " %" PRIx64 " %" PRIu64 "%s\n", "BFf"[i],
-				pair->from, pair->to, pair->count, i == RECORD_BRANCH ? " 0" : "");
+			fprintf(out->file, "%c %" PRIx64 " %" PRIx64 " %" PRIu64 "%s\n", "BF"[i],
+				pair->from ? pair->from - origin : 0, pair->to ? pair->to - origin : 0,
+				pair->count, i == RECORD_BRANCH ? " 0" : "");
 		free(lists[i].pairs);
 	}
 	return err;

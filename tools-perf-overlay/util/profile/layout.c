@@ -22,17 +22,22 @@ static int layout__note_first(u64 vaddr, u64 size __maybe_unused, u64 offset __m
 	return 1;
 }
 
+int profile_layout__add_segment(struct profile_layout *layout, u64 vaddr, u64 size, u64 addr)
+{
+	if (realloc_array_as_needed(layout->segments, layout->max_segments, layout->nr_segments,
+				    NULL))
+		return -ENOMEM;
+	layout->segments[layout->nr_segments++] = (struct profile_segment){ vaddr, addr, size };
+	return 0;
+}
+
 static int layout__add_segment(u64 vaddr, u64 size, u64 offset, void *data)
 {
 	struct profile_layout *layout = data;
 
-	if (realloc_array_as_needed(layout->segments, layout->max_segments, layout->nr_segments,
-				    NULL))
-		return -ENOMEM;
 	if (!layout->nr_segments)
 		layout->text_vaddr = vaddr;
-	layout->segments[layout->nr_segments++] = (struct profile_segment){ vaddr, offset, size };
-	return 0;
+	return profile_layout__add_segment(layout, vaddr, size, offset);
 }
 
 static bool layout__read(struct profile_layout *layout, int fd)
@@ -76,17 +81,21 @@ static int layout__init_kernel(struct profile_layout *layout, struct map *map)
 	const struct ref_reloc_sym *ref = map__kmap(map)->ref_reloc_sym;
 	struct build_id id = { .size = 0 };
 	struct dso *dso = map__dso(map);
+	const char *image = dso__preferred_file(dso, /*is_debug=*/true);
 	u64 linked = 0;
 	int fd;
 
-	layout->vmlinux = dso__is_kcore(dso) ? symbol_conf.vmlinux_name : dso__long_name(dso);
-	if (!layout->vmlinux) {
+	image = image ?: dso__is_kcore(dso) ? symbol_conf.vmlinux_name : dso__long_name(dso);
+	if (!image) {
 		pr_err("This format needs the kernel's image: give it with --vmlinux.\n");
 		return -ENOENT;
 	}
-	fd = open(layout->vmlinux, O_RDONLY);
+	layout->image = strdup(image);
+	if (!layout->image)
+		return -ENOMEM;
+	fd = open(layout->image, O_RDONLY);
 	if (fd < 0) {
-		pr_err("Cannot open %s: %m\n", layout->vmlinux);
+		pr_err("Cannot open %s: %m\n", layout->image);
 		return -ENOENT;
 	}
 	if (ref && layout__read(layout, fd))
@@ -95,13 +104,13 @@ static int layout__init_kernel(struct profile_layout *layout, struct map *map)
 
 	if (!linked) {
 		pr_err("Cannot tell where %s was loaded: it or the recording lacks the symbol %s.\n",
-		       layout->vmlinux, ref ? ref->name : "_text");
+		       layout->image, ref ? ref->name : "_text");
 		return -EINVAL;
 	}
-	if (dso__has_build_id(dso) && (filename__read_build_id(layout->vmlinux, &id) <= 0 ||
+	if (dso__has_build_id(dso) && (filename__read_build_id(layout->image, &id) <= 0 ||
 				       !dso__build_id_equal(dso, &id))) {
 		pr_err("%s is not the kernel that was traced: its build ID differs.\n",
-		       layout->vmlinux);
+		       layout->image);
 		return -EINVAL;
 	}
 
@@ -121,9 +130,14 @@ int profile_layout__init(struct profile_layout *layout, const struct profile_bin
 	if (binary->is_kernel)
 		return layout__init_kernel(layout, binary->map);
 
+#ifdef HAVE_LIBDW_SUPPORT
+	if (binary->is_module)
+		return profile_layout__init_module(layout, binary);
+#endif
 	if (dso__kernel(dso)) {
-		pr_err("%s is a kernel module, for which only --to-callgrind works.\n",
-		       binary->name);
+		pr_err("This format needs the addresses that %s was linked at, and %s.\n",
+		       binary->name, binary->is_module ? "perf was built without libdw" :
+							 "it is in no file");
 		return -EINVAL;
 	}
 	if (dso__data_get_fd(dso, binary->machine, &fd)) {
@@ -138,6 +152,7 @@ int profile_layout__init(struct profile_layout *layout, const struct profile_bin
 void profile_layout__exit(struct profile_layout *layout)
 {
 	zfree(&layout->segments);
+	zfree(&layout->image);
 }
 
 bool profile_layout__to_vaddr(const struct profile_layout *layout, u64 addr, u64 *vaddr)

@@ -14,7 +14,8 @@ struct profile_segment {
 
 /**
  * struct profile_layout - that of one binary
- * @vmlinux: the path of the kernel's image, or NULL for user code
+ * @image: the path of the kernel's or the module's file, or NULL for user code
+ * @origin: where a module's .text is. Other tools take that to be address zero.
  * @first_vaddr: where the first loaded segment was linked
  * @text_vaddr: where the first executable one was
  * @segments: the executable ones
@@ -22,7 +23,8 @@ struct profile_segment {
  * @max_segments: the room in @segments
  */
 struct profile_layout {
-	const char *vmlinux;
+	char *image;
+	u64 origin;
 	u64 first_vaddr;
 	u64 text_vaddr;
 	struct profile_segment *segments;
@@ -33,6 +35,10 @@ struct profile_layout {
 /* Returns 0, or an error whose cause has been printed. It needs its exit call either way. */
 int profile_layout__init(struct profile_layout *layout, const struct profile_binary *binary);
 void profile_layout__exit(struct profile_layout *layout);
+
+/* The parts of that. The first prints its error too, and the second returns 0 or -ENOMEM. */
+int profile_layout__init_module(struct profile_layout *layout, const struct profile_binary *binary);
+int profile_layout__add_segment(struct profile_layout *layout, u64 vaddr, u64 size, u64 addr);
 
 /* These two are false for an address that is in no executable segment. */
 bool profile_layout__to_vaddr(const struct profile_layout *layout, u64 addr, u64 *vaddr);

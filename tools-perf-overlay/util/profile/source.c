@@ -8,6 +8,7 @@
 
 #include "pairs.h"
 #include "source.h"
+#include "util/build-id.h"
 #include "util/dso.h"
 #include "util/dwarf-aux.h"
 #include "util/map.h"
@@ -17,6 +18,7 @@
 /**
  * struct profile_source - the source lines of one binary
  * @dso: owns the debug information
+ * @module: its file, if that has the right build ID
  * @units: its compilation units
  * @nr_units: how many those are
  * @max_units: the room in @units
@@ -28,6 +30,7 @@
 struct profile_source {
 	Dwarf_Die **units;
 	struct dso *dso;
+	Dwfl_Module *module;
 	size_t nr_units;
 	size_t max_units;
 	struct profile_pairs starts;
@@ -36,13 +39,31 @@ struct profile_source {
 	const char *last_path;
 };
 
-static int source__read(struct profile_source *source)
+static int source__take_module(Dwfl_Module *module, void **user_data __maybe_unused,
+			       const char *name __maybe_unused, Dwarf_Addr start __maybe_unused,
+			       void *data)
+{
+	((struct profile_source *)data)->module = module;
+	return DWARF_CB_ABORT;
+}
+
+static int source__read(struct profile_source *source, const struct profile_binary *binary)
 {
 	Dwfl *dwfl = dso__libdw_dwfl(source->dso);
+	struct build_id id = { .size = 0 };
+	const unsigned char *bits;
 	Dwarf_Addr bias, base, low, high;
 	Dwarf_Die *unit = NULL;
+	int size;
 
-	while (dwfl && (unit = dwfl_nextcu(dwfl, unit, &bias))) {
+	dwfl_getmodules(dwfl, source__take_module, source, 0);
+	size = dwfl_module_build_id(source->module, &bits, &base);
+	if (size > 0)
+		build_id__init(&id, bits, min(size, BUILD_ID_SIZE));
+	if (profile_binary__build_id(binary) && !dso__build_id_equal(binary->dso, &id))
+		source->module = NULL;
+
+	while (source->module && (unit = dwfl_nextcu(dwfl, unit, &bias))) {
 		ptrdiff_t next = 0;
 
 		if (realloc_array_as_needed(source->units, source->max_units, source->nr_units,
@@ -58,7 +79,7 @@ static int source__read(struct profile_source *source)
 }
 
 struct profile_source *profile_source__new(const struct profile_binary *binary,
-					   const char *vmlinux)
+					   const char *image)
 {
 	struct profile_source *source = zalloc(sizeof(*source));
 	struct dso *dso = map__dso(binary->map);
@@ -68,12 +89,13 @@ struct profile_source *profile_source__new(const struct profile_binary *binary,
 
 	/* This is how a separate file of debug information is found. */
 	map__load(binary->map);
-	if (!vmlinux && binary->is_kernel && !dso__is_kcore(dso))
-		vmlinux = dso__long_name(dso);
-	source->dso = dso__new(vmlinux ?:
-			       (dso__kernel(dso) ? NULL : dso__symsrc_filename(dso)) ?: "");
+	if (!image && binary->is_kernel && !dso__is_kcore(dso))
+		image = dso__long_name(dso);
+	if (!image && !dso__kernel(dso))
+		image = dso__preferred_file(dso, /*is_debug=*/true) ?: dso__symsrc_filename(dso);
+	source->dso = dso__new(image ?: "");
 	source->paths = strlist__new(NULL, NULL);
-	if (source->dso && source->paths && !source__read(source))
+	if (source->dso && source->paths && !source__read(source, binary))
 		return source;
 
 	profile_source__delete(source);
@@ -89,6 +111,13 @@ void profile_source__delete(struct profile_source *source)
 	free(source->units);
 	free(source->starts.pairs);
 	free(source);
+}
+
+Dwfl_Module *profile_source__module(const struct profile_source *source, Dwarf_Addr *bias)
+{
+	if (!dwfl_module_getdwarf(source->module, bias))
+		*bias = 0;
+	return source->module;
 }
 
 Dwarf_Die *profile_source__unit(const struct profile_source *source, size_t index)

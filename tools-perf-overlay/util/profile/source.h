@@ -13,15 +13,18 @@
 struct profile_source;
 
 #ifdef HAVE_LIBDW_SUPPORT
-#include <elfutils/libdw.h>
+#include <elfutils/libdwfl.h>
 
 /*
- * Read the debug information of @binary, or of @vmlinux unless that is NULL. If
- * there is none, the result has no units. It is NULL if memory is short.
+ * Read the debug information of @binary, or of the file @image unless that is NULL. If
+ * there is none for its build ID, the result has no units. It is NULL if memory is short.
  */
 struct profile_source *profile_source__new(const struct profile_binary *binary,
-					   const char *vmlinux);
+					   const char *image);
 void profile_source__delete(struct profile_source *source);
+
+/* The file, or NULL. Its symbols' addresses are *@bias more than those in its units. */
+Dwfl_Module *profile_source__module(const struct profile_source *source, Dwarf_Addr *bias);
 
 /* The compilation unit at @index, or NULL after the last. */
 Dwarf_Die *profile_source__unit(const struct profile_source *source, size_t index);
@@ -34,7 +37,7 @@ const char *profile_source__find(struct profile_source *source, u64 vaddr, int *
 #else
 static inline struct profile_source *
 profile_source__new(const struct profile_binary *binary __maybe_unused,
-		    const char *vmlinux __maybe_unused)
+		    const char *image __maybe_unused)
 {
 	return NULL;
 }
