@@ -11,7 +11,7 @@ DEPS := $(wildcard *.h) Makefile
 # With no libc, every instruction that they run is the same there.
 BARE := $(addprefix $(O)/,asker divider maze watch-stacks)
 HOSTED := $(addprefix $(O)/,churner crasher dozers filtered herd hypervisor jit laggard loader mapper service throng)
-HOSTED += $(O)/realtime $(O)/rivals
+HOSTED += $(O)/realtime $(O)/rivals $(O)/straggler
 LIBRARIES := $(addprefix $(O)/,library-O1.so library-O2.so)
 
 all: $(O)/actor $(BARE) $(HOSTED) $(LIBRARIES)
