@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "call-stack.h"
-#include "event.h"
 #include "sample.h"
 
 enum call_stub call_stub__of(const char *name)
@@ -22,13 +21,6 @@ void call_stack__exit(struct call_stack *stack)
 {
 	free(stack->frames);
 	stack->frames = NULL;
-}
-
-/* Estimated times can step back a little, as when the thread moves to another CPU. */
-static void call_stack__advance(struct call_stack *stack, struct call_clock clock)
-{
-	stack->now.time = max(stack->now.time, clock.time);
-	stack->now.insns = max(stack->now.insns, clock.insns);
 }
 
 static int call_stack__pop(struct call_stack *stack, bool cut)
@@ -78,7 +70,7 @@ int call_stack__cut(struct call_stack *stack, struct call_clock clock)
 	return call_stack__lose(stack, clock);
 }
 
-static int call_stack__grow(struct call_stack *stack)
+int call_stack__grow(struct call_stack *stack)
 {
 	size_t room = 2 * stack->room ?: 32;
 	struct call_frame *frames = realloc(stack->frames, room * sizeof(*frames));
@@ -88,26 +80,6 @@ static int call_stack__grow(struct call_stack *stack)
 	stack->frames = frames;
 	stack->room = room;
 	return 0;
-}
-
-static inline int call_stack__push(struct call_stack *stack, const struct call_function *function,
-				   struct call_site site, u32 depth, enum call_entry entry,
-				   bool inlined)
-{
-	struct call_frame *frame;
-
-	if (stack->nr == stack->room && call_stack__grow(stack))
-		return -ENOMEM;
-
-	frame = &stack->frames[stack->nr++];
-	frame->function = *function;
-	frame->began = entry == CALL_ENTRY_OUTER ? stack->cut_at : stack->now;
-	frame->depth = depth;
-	frame->entry = entry;
-	frame->inlined = inlined;
-	frame->walked = false;
-	frame->binds_for = 0;
-	return stack->fold->enter(stack, frame, site);
 }
 
 static int call_stack__enter(struct call_stack *stack, const struct call_function *function,
@@ -131,15 +103,15 @@ static int call_stack__enter(struct call_stack *stack, const struct call_functio
 	} else if (entry == CALL_ENTRY_OUTER) {
 		err = call_stack__return(stack, 0);
 	}
-	return err ?: call_stack__push(stack, function, site, depth, entry, /*inlined=*/false);
+	return err ?: call_stack__push(stack, stack->fold, function, site, depth, entry,
+				       /*inlined=*/false);
 }
 
 static bool call_stack__runs(const struct call_stack *stack, u64 addr, u32 depth)
 {
 	const struct call_frame *top = call_stack__top(stack);
 
-	return top && top->depth == depth && addr >= top->function.start &&
-	       addr < top->function.end;
+	return top && call_frame__runs(top, addr, depth);
 }
 
 /* As call_stack__enter(), but stubs and lazy binding pass their caller on. */
@@ -284,7 +256,7 @@ static int call_stack__set_inlines(struct call_stack *stack, u64 addr,
 
 	err = call_stack__pop_to(stack, first + same);
 	for (; !err && same < inlines->nr; same++)
-		err = call_stack__push(stack, &inlines->functions[same],
+		err = call_stack__push(stack, stack->fold, &inlines->functions[same],
 				       (struct call_site){ .to = addr }, depth, entry,
 				       /*inlined=*/true);
 	return err;
@@ -368,18 +340,31 @@ static int call_stack__follow(struct call_stack *stack, const struct call_branch
 int call_stack__branch(struct call_stack *stack, const struct call_branch *branch,
 		       const struct sample_calls *calls)
 {
-	int err;
+	int err = 1;
+
+	if (calls->follows && calls->follows == stack->last_id && !stack->find_inlines) {
+		if (branch->flags == (PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_CALL) &&
+		    calls->kept == stack->depth && calls->depth == calls->kept + 1)
+			err = call_stack__try_call(stack, stack->fold, branch->ip, branch->addr,
+						   branch->clock);
+		else if (branch->flags == (PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_RETURN) &&
+			 calls->kept == calls->depth && calls->depth + 1 == stack->depth)
+			err = call_stack__try_return(stack, stack->fold, branch->ip, branch->addr,
+						     branch->clock);
+	}
 
 	/* No instructions are counted in a gap, so any since the last branch ran before it. */
 	if (branch->flags & PERF_IP_FLAG_TRACE_BEGIN)
 		call_stack__advance(stack, (struct call_clock){ .insns = branch->clock.insns });
 
-	if (call_stack__goes_on(stack, branch, calls))
+	if (err > 0 && call_stack__goes_on(stack, branch, calls))
 		err = call_stack__follow(stack, branch, calls);
-	else
+	else if (err > 0)
 		err = call_stack__start_over(stack, branch, calls);
 
-	stack->last = *branch;
+	stack->last.ip = branch->ip;
+	stack->last.addr = branch->addr;
+	stack->last.flags = branch->flags;
 	stack->last_id = calls->id;
 	stack->depth = calls->depth;
 	return err;

@@ -16,11 +16,14 @@
 #ifndef __PERF_CALL_STACK_H
 #define __PERF_CALL_STACK_H
 
+#include <errno.h>
+#include <linux/kernel.h>
 #include <linux/types.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 #include "branch.h"
+#include "event.h"
 #include "sample-calls.h"
 #include "thread-stack.h"
 
@@ -144,7 +147,7 @@ struct call_inlines {
  * @now: the time of the event that @fold is being given
  * @nr_cuts: how often the calls have been lost from sight
  * @cut_at: when that last was
- * @last: the latest branch
+ * @last: the latest branch, but for its clock
  * @last_id: its id in struct sample_calls
  * @depth: the depth after it
  * @via: the latest stub, with the call or jump that led to it and the depth after that
@@ -192,6 +195,20 @@ static inline struct sample_calls call_stack__guess_calls(const struct call_stac
 	return call_stack__calls_at_depth(stack, branch, thread_stack__depth(thread, cpu));
 }
 
+/* The calls after @branch, which is a jump, or else a call or the return from the latest. */
+static inline struct sample_calls call_stack__calls_after(const struct call_stack *stack,
+							  const struct call_branch *branch)
+{
+	u32 kept = stack->depth - !!(branch->flags & PERF_IP_FLAG_RETURN);
+
+	return (struct sample_calls){
+		.id = stack->last_id,
+		.follows = stack->last_id,
+		.depth = kept + !!(branch->flags & PERF_IP_FLAG_CALL),
+		.kept = kept,
+	};
+}
+
 /* False if call_stack__branch() will begin by cutting all the calls. */
 bool call_stack__goes_on(const struct call_stack *stack, const struct call_branch *branch,
 			 const struct sample_calls *calls);
@@ -203,5 +220,85 @@ int call_stack__branch(struct call_stack *stack, const struct call_branch *branc
 		       const struct sample_calls *calls);
 /* It has run until @clock, and nothing more will be seen of the calls that it is in. */
 int call_stack__cut(struct call_stack *stack, struct call_clock clock);
+
+/* The rest is here so that a loop over many branches can have its @fold inlined. */
+
+int call_stack__grow(struct call_stack *stack);
+
+/* Estimated times can step back a little, as when the thread moves to another CPU. */
+static inline void call_stack__advance(struct call_stack *stack, struct call_clock clock)
+{
+	stack->now.time = max(stack->now.time, clock.time);
+	stack->now.insns = max(stack->now.insns, clock.insns);
+}
+
+static inline bool call_frame__runs(const struct call_frame *frame, u64 addr, u32 depth)
+{
+	return frame->depth == depth && addr >= frame->function.start && addr < frame->function.end;
+}
+
+static __always_inline int call_stack__push(struct call_stack *stack, const struct call_fold *fold,
+					    const struct call_function *function,
+					    struct call_site site, u32 depth, enum call_entry entry,
+					    bool inlined)
+{
+	/* To copy the whole of a struct that has just been written would stall the CPU. */
+	u64 time = entry == CALL_ENTRY_OUTER ? stack->cut_at.time : stack->now.time;
+	u64 insns = entry == CALL_ENTRY_OUTER ? stack->cut_at.insns : stack->now.insns;
+	struct call_frame *frame;
+
+	if (stack->nr == stack->room && call_stack__grow(stack))
+		return -ENOMEM;
+
+	frame = &stack->frames[stack->nr++];
+	frame->function = *function;
+	frame->began = (struct call_clock){ time, insns };
+	frame->depth = depth;
+	frame->entry = entry;
+	frame->inlined = inlined;
+	frame->walked = false;
+	frame->binds_for = 0;
+	return fold->enter(stack, frame, site);
+}
+
+/*
+ * Shortcuts through call_stack__branch() for a plain call or return at @ip, which follows on
+ * from the last branch. They return 1, having done nothing, if there is more to it. They
+ * leave @last as it is, and cannot be used with @find_inlines.
+ */
+static __always_inline int call_stack__try_call(struct call_stack *stack,
+						const struct call_fold *fold, u64 ip, u64 addr,
+						struct call_clock clock)
+{
+	const struct call_function *function;
+
+	if (!addr || !stack->nr || !call_frame__runs(&stack->frames[stack->nr - 1], ip, stack->depth))
+		return 1;
+	function = fold->find(stack, addr);
+	if (!function || function->stub)
+		return 1;
+
+	call_stack__advance(stack, clock);
+	return call_stack__push(stack, fold, function, (struct call_site){ ip, addr, false },
+				++stack->depth, CALL_ENTRY_SEEN, /*inlined=*/false);
+}
+
+static __always_inline int call_stack__try_return(struct call_stack *stack,
+						  const struct call_fold *fold, u64 ip, u64 addr,
+						  struct call_clock clock)
+{
+	const struct call_frame *top = stack->nr > 1 ? &stack->frames[stack->nr - 1] : NULL;
+	int err;
+
+	if (!top || !call_frame__runs(top, ip, stack->depth) ||
+	    !call_frame__runs(top - 1, addr, stack->depth - 1))
+		return 1;
+
+	call_stack__advance(stack, clock);
+	err = fold->leave(stack, top, /*cut=*/false);
+	stack->nr--;
+	stack->depth--;
+	return err;
+}
 
 #endif /* __PERF_CALL_STACK_H */

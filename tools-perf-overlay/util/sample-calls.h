@@ -5,6 +5,7 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+struct call_branch;
 struct machine;
 struct perf_sample;
 
@@ -44,6 +45,9 @@ struct call_total {
  * @stack: the decoder's own, for @caller
  * @totals: for a struct branch_sink, the calls since @follows that had no samples
  * @nr_totals: how many those are
+ * @steps: or else the branches themselves. Each call among them goes one deeper, each return
+ *         goes back to its call, and the rest of this struct is as if there had been none.
+ * @nr_steps: how many those are
  */
 struct sample_calls {
 	u64 id;
@@ -56,6 +60,8 @@ struct sample_calls {
 	const void *stack;
 	const struct call_total *totals;
 	u32 nr_totals;
+	const struct call_branch *steps;
+	u32 nr_steps;
 };
 
 /**
@@ -63,8 +69,7 @@ struct sample_calls {
  * @add: takes a sample of the host, in place of the tool's callback. It has no
  *       record, and only its event, thread, CPU, time, addresses, flags and calls.
  * @takes_totals: calls that begin and end between two samples may be given as totals
- * @wants_jumps: @add sets this to get the jumps within a function in that sample's thread,
- *               in spite of skip_local_jumps
+ * @takes_steps: the branches of such calls, and any jumps among them, may be given as steps
  *
  * Such samples are in order with those of their own thread, and with the records
  * that change threads and maps, but with nothing else.
@@ -72,7 +77,7 @@ struct sample_calls {
 struct branch_sink {
 	int (*add)(struct branch_sink *sink, struct perf_sample *sample, struct machine *machine);
 	bool takes_totals;
-	bool wants_jumps;
+	bool takes_steps;
 };
 
 #endif /* __PERF_SAMPLE_CALLS_H */

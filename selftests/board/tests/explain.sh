@@ -64,8 +64,9 @@ check "a lock is found, with the thread that had it" says lock $named \
 	"woken by thread $(<lock.helper) \(helper\) in [_a-z]*pthread_mutex_unlock, called by compact_table"
 check "a longer sleep is found on the same path" says sleep $named \
 	'blocked for [0-9.]* m?s in [_a-z]*nanosleep, called by back_off' 'only paths that quick calls took'
+# The board gives a fault that comes together with an interrupt as just the interrupt.
 check "page faults are found, and counted" says faults $named \
-	'Page faults took [0-9.]* m?s in fill_reply, called by handle_request: it had 9999, against 0\.'
+	'Page faults took [0-9.]* m?s in fill_reply, called by handle_request: it had 9[0-9]{3}, against 0\.'
 check "preemption is found, with the thread that ran" says preemption $named \
 	'preempted for [0-9.]* m?s' "its CPU ran thread $(<preemption.helper) \(helper\)"
 check "with no name, it explains the trigger's call" says trigger '' \

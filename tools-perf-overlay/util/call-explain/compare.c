@@ -39,7 +39,7 @@ static s64 comparison__reach(const struct call_comparison *comparison, const str
 		*usual |= other->key.end == key->end && other->key.row == key->row &&
 			  other->key.target == key->target;
 	}
-	*usual |= reach == key->end && !key->row;
+	*usual |= reach == (s64)key->end && !key->row;
 	return reach;
 }
 
@@ -157,7 +157,7 @@ static struct call_finding comparison__measure_loop(const struct call_comparison
 {
 	struct call_finding loop = { .run = back, .offset = back->key.end };
 	const struct call_part *function = back->key.parent, *run;
-	u32 end = back->key.end;
+	u64 end = back->key.end;
 
 	for_each_run(run, function) {
 		const struct call_pair *pair = &comparison->pairs[run->id];

@@ -64,7 +64,7 @@ static inline s64 call_pair__extra(const struct call_pair *pair)
  */
 struct call_finding {
 	const struct call_part *run;
-	u32 offset;
+	u64 offset;
 	s64 time;
 	struct call_pair rounds;
 };

@@ -192,18 +192,30 @@ static void call_other__set(struct call_other *other, struct machine *machine, i
 	thread__put(thread);
 }
 
+/* perf record does not ask for the CPU in its tracking event, but opens that once on each. */
+static long switch_cpu(const struct perf_sample *sample)
+{
+	const struct perf_sample_id *sid;
+
+	if (sample->cpu != (u32)-1)
+		return sample->cpu;
+	sid = sample->evsel ? evlist__id2sid(sample->evsel->evlist, sample->id) : NULL;
+	return sid && sid->tid ? sid->cpu.cpu : -1;
+}
+
 int call_explain__switch(struct call_explain *explain, const union perf_event *event,
 			 const struct perf_sample *sample, struct machine *machine)
 {
 	struct call_recorder *recorder = explain__recorder(explain, sample->tid), *victim;
 	bool preempted = event->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+	long cpu = switch_cpu(sample);
 	struct call_wait *wait;
 
 	if (event->header.misc & PERF_RECORD_MISC_SWITCH_OUT) {
 		if (!recorder)
 			return 0;
-		if (preempted && sample->cpu != (u32)-1 &&
-		    hashmap__set(explain->preempted, (long)sample->cpu, recorder, NULL, NULL))
+		if (preempted && cpu >= 0 &&
+		    hashmap__set(explain->preempted, cpu, recorder, NULL, NULL))
 			return -ENOMEM;
 		return call_recorder__switch_out(recorder, sample->time, preempted);
 	}
@@ -212,7 +224,7 @@ int call_explain__switch(struct call_explain *explain, const union perf_event *e
 	if (wait)
 		wait->end = sample->time;
 
-	if (hashmap__delete(explain->preempted, (long)sample->cpu, NULL, &victim)) {
+	if (hashmap__delete(explain->preempted, cpu, NULL, &victim)) {
 		wait = call_recorder__wait(victim);
 		if (wait && wait->preempted && !wait->other.known)
 			call_other__set(&wait->other, machine, sample->tid, sample->time);
@@ -336,13 +348,6 @@ int call_explain__add(struct call_explain *explain, struct perf_sample *sample,
 	else if (evsel__is_snapshot_marker(evsel) && strstarts(evsel->name, "snapshot-slower:"))
 		ret = explain__trigger(explain, sample, machine);
 	return ret;
-}
-
-bool call_explain__wants_jumps(const struct call_explain *explain)
-{
-	const struct call_recorder *recorder = caller__recorder(explain->callers.latest);
-
-	return recorder && recorder->subject;
 }
 
 static void explain__say_why_empty(struct call_explain *explain)

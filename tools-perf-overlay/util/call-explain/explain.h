@@ -15,14 +15,11 @@ union perf_event;
 struct call_explain *call_explain__new(const char *name, bool show_inlined);
 void call_explain__delete(struct call_explain *explain);
 
-/* These return 0 or -ENOMEM. It takes branches, exceptions, triggers and sched_waking. */
+/* These return 0 or -ENOMEM. It takes all branches, exceptions, triggers and sched_waking. */
 int call_explain__add(struct call_explain *explain, struct perf_sample *sample,
 		      struct machine *machine);
 int call_explain__switch(struct call_explain *explain, const union perf_event *event,
 			 const struct perf_sample *sample, struct machine *machine);
-
-/* Whether the thread of the last branch must now give its jumps within a function too. */
-bool call_explain__wants_jumps(const struct call_explain *explain);
 
 /* The calls that are still open are cut. Returns 0 or a negative error, which it reports. */
 int call_explain__fprintf(struct call_explain *explain, FILE *fp);

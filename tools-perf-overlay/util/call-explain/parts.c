@@ -4,7 +4,6 @@
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "parts.h"
 #include "util/hashmap.h"
@@ -20,7 +19,7 @@ static size_t hash_key(long pointer, void *ctx __maybe_unused)
 
 static bool keys_are_equal(long a, long b, void *ctx __maybe_unused)
 {
-	return !memcmp((const void *)a, (const void *)b, sizeof(struct call_key));
+	return call_key__equal((const struct call_key *)a, (const struct call_key *)b);
 }
 
 static struct call_part *call_parts__add(struct call_parts *parts, const struct call_key *key)
@@ -67,20 +66,16 @@ void call_parts__exit(struct call_parts *parts)
 	zfree(&parts->all);
 }
 
-struct call_part *call_parts__findnew(struct call_parts *parts, const struct call_key *key,
+struct call_part *call_parts__look_up(struct call_parts *parts, struct call_key key,
 				      struct call_part *before)
 {
-	struct call_part *part = before->next[0];
+	struct call_part *part;
 
-	if (!part || !keys_are_equal((long)&part->key, (long)key, NULL)) {
-		part = before->next[1];
-		if ((!part || !keys_are_equal((long)&part->key, (long)key, NULL)) &&
-		    !hashmap__find(parts->by_key, key, &part))
-			part = call_parts__add(parts, key);
-		before->next[1] = before->next[0];
-		before->next[0] = part;
-	}
-	return part && part->outer ? part->outer : part;
+	if (!hashmap__find(parts->by_key, &key, &part))
+		part = call_parts__add(parts, &key);
+	before->next[1] = before->next[0];
+	before->next[0] = part;
+	return part;
 }
 
 void call_costs__exit(struct call_costs *costs)
@@ -128,7 +123,7 @@ static int call_costs__grow(struct call_costs *costs)
 	return 0;
 }
 
-struct call_cost *call_costs__findnew(struct call_costs *costs, struct call_part *part)
+struct call_cost *call_costs__look_up(struct call_costs *costs, struct call_part *part)
 {
 	struct call_cost *cost;
 	u32 slot;
@@ -137,11 +132,11 @@ struct call_cost *call_costs__findnew(struct call_costs *costs, struct call_part
 		return NULL;
 
 	cost = call_costs__find(costs, part, &slot);
-	if (cost)
-		return cost;
-
-	costs->slots[slot] = costs->nr;
-	cost = &costs->all[costs->nr++];
-	*cost = (struct call_cost){ .part = part, .slot = slot };
+	if (!cost) {
+		costs->slots[slot] = costs->nr;
+		cost = &costs->all[costs->nr++];
+		*cost = (struct call_cost){ .part = part, .slot = slot };
+	}
+	part->cost = cost - costs->all;
 	return cost;
 }

@@ -36,7 +36,7 @@ enum call_part_kind {
  * struct call_key - tells a part from all others
  * @parent: the function that it is in, or NULL for the root
  * @row: the function, or the one that the branch at the end of a run led to
- * @kind: an enum call_part_kind
+ * @kind: what it is
  * @start: the offset of a run's first instruction in its function
  * @end: that of its last
  * @target: that of its branch's target in @row
@@ -46,30 +46,38 @@ enum call_part_kind {
 struct call_key {
 	struct call_part *parent;
 	const struct call_row *row;
-	u32 kind;
-	u32 start;
-	u32 end;
-	u32 target;
+	enum call_part_kind kind;
+	u64 start;
+	u64 end;
+	u64 target;
 };
+
+static inline bool call_key__equal(const struct call_key *a, const struct call_key *b)
+{
+	return a->end == b->end && a->target == b->target && a->row == b->row &&
+	       a->start == b->start && a->parent == b->parent && a->kind == b->kind;
+}
 
 /**
  * struct call_part - a node of the tree
  * @key: which it is
  * @id: its index in struct call_parts, which is greater than its parent's
+ * @cost: a cache of the index of its cost, in whichever call had it last
+ * @next: a cache of the parts that were asked for after this one
  * @quickest: the time of the shortest whole call that had it
  * @children: the first part in it
  * @sibling: the next in its parent
  * @outer: for a recursion, the part to use in its place
- * @next: a cache of the parts that were asked for after this one
  */
 struct call_part {
 	struct call_key key;
 	u32 id;
+	u32 cost;
+	struct call_part *next[2];
 	u64 quickest;
 	struct call_part *children;
 	struct call_part *sibling;
 	struct call_part *outer;
-	struct call_part *next[2];
 };
 
 /* The tree. Its root stands for callers that are not known. */
@@ -84,9 +92,20 @@ struct call_parts {
 int call_parts__init(struct call_parts *parts);
 void call_parts__exit(struct call_parts *parts);
 
-/* @before is any part that tends to be followed by this one. Returns NULL if memory is short. */
-struct call_part *call_parts__findnew(struct call_parts *parts, const struct call_key *key,
+struct call_part *call_parts__look_up(struct call_parts *parts, struct call_key key,
 				      struct call_part *before);
+
+/* @before is any part that tends to be followed by this one. Returns NULL if memory is short. */
+static inline struct call_part *call_parts__findnew(struct call_parts *parts,
+						    const struct call_key *key,
+						    struct call_part *before)
+{
+	for (int i = 0; i < 2; i++) {
+		if (before->next[i] && call_key__equal(&before->next[i]->key, key))
+			return before->next[i];
+	}
+	return call_parts__look_up(parts, *key, before);
+}
 
 /**
  * struct call_cost - what one call spent on one part
@@ -127,7 +146,15 @@ void call_costs__exit(struct call_costs *costs);
 /* The cost of @part, or NULL. *@slot is where it is or would be. There must be some costs. */
 struct call_cost *call_costs__find(const struct call_costs *costs, const struct call_part *part,
 				   u32 *slot);
+struct call_cost *call_costs__look_up(struct call_costs *costs, struct call_part *part);
+
 /* The result lasts until the next call. Returns NULL if @part is, or if memory is short. */
-struct call_cost *call_costs__findnew(struct call_costs *costs, struct call_part *part);
+static inline struct call_cost *call_costs__findnew(struct call_costs *costs,
+						    struct call_part *part)
+{
+	if (part && part->cost < costs->nr && costs->all[part->cost].part == part)
+		return &costs->all[part->cost];
+	return call_costs__look_up(costs, part);
+}
 
 #endif /* __PERF_CALL_EXPLAIN_PARTS_H */

@@ -140,7 +140,7 @@ static void slow_call__fprintf_branch(const struct slow_call *call,
 		file = dso_source__line(source, map__rip_2objdump(row->map, row->sym->start +
 								  finding->offset), &line);
 	if (!file || !line) {
-		fprintf(call->fp, "%s+0x%x", row->name, finding->offset);
+		fprintf(call->fp, "%s+0x%" PRIx64, row->name, finding->offset);
 		return;
 	}
 	fputs_escaped(srcline_full_filename ? file : perf_basename(file), call->fp);

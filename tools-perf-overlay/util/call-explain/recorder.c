@@ -24,10 +24,21 @@ static struct call_cost *recorder__cost(struct call_recorder *recorder,
 	return &recorder->record.costs.all[frame->priv[which]];
 }
 
-static struct call_cost *recorder__findnew(struct call_recorder *recorder, struct call_key key)
+/* @before is as for call_parts__findnew(), or NULL. */
+static inline struct call_cost *recorder__findnew(struct call_recorder *recorder,
+						  struct call_key key, struct call_part *before)
 {
-	return call_costs__findnew(&recorder->record.costs,
-				   call_parts__findnew(recorder->parts, &key, key.parent));
+	struct call_part *part = call_parts__findnew(recorder->parts, &key, before ?: key.parent);
+
+	return call_costs__findnew(&recorder->record.costs, part ? part->outer ?: part : NULL);
+}
+
+/* The part that @frame had last: a run, or else its function. */
+static struct call_part *recorder__latest(struct call_recorder *recorder,
+					  const struct call_frame *frame)
+{
+	return recorder__cost(recorder, frame,
+			      frame->priv[FRAME_RUN] ? FRAME_RUN : FRAME_FUNCTION)->part;
 }
 
 static void recorder__start(struct call_recorder *recorder)
@@ -46,15 +57,16 @@ static void recorder__start(struct call_recorder *recorder)
 static void recorder__charge(struct call_recorder *recorder, size_t index)
 {
 	struct call_stack *stack = &recorder->caller.stack;
+	const struct call_clock now = { stack->now.time, stack->now.insns };
 
 	if (recorder->recording && index >= recorder->base && index < stack->nr) {
 		struct call_cost *cost = recorder__cost(recorder, &stack->frames[index],
 							FRAME_FUNCTION);
 
-		cost->time += stack->now.time - recorder->charged.time;
-		cost->insns += stack->now.insns - recorder->charged.insns;
+		cost->time += now.time - recorder->charged.time;
+		cost->insns += now.insns - recorder->charged.insns;
 	}
-	recorder->charged = stack->now;
+	recorder->charged = now;
 }
 
 /* The run that called @frame pays for it: with a @sign of -1 at its start, and +1 at its end. */
@@ -84,7 +96,7 @@ static int recorder__add_caller(struct call_recorder *recorder, const struct cal
 	struct call_cost *cost;
 
 	*costs = (struct call_costs){ .nr = 0 };
-	cost = recorder__findnew(recorder, (struct call_key){ .parent = root, .row = row });
+	cost = recorder__findnew(recorder, (struct call_key){ .parent = root, .row = row }, NULL);
 
 	/* There are no runs, so the @before of an old cost is free to hold its new index. */
 	for (u32 i = 0; cost && i < old.nr; i++) {
@@ -94,7 +106,7 @@ static int recorder__add_caller(struct call_recorder *recorder, const struct cal
 		if (key.parent != root)
 			parent = call_costs__find(&old, key.parent, &slot)->before;
 		key.parent = costs->all[parent].part;
-		cost = recorder__findnew(recorder, key);
+		cost = recorder__findnew(recorder, key, NULL);
 		if (!cost)
 			break;
 		cost->count += old.all[i].count;
@@ -111,6 +123,7 @@ int call_recorder__enter(struct call_recorder *recorder, struct call_frame *fram
 {
 	struct call_stack *stack = &recorder->caller.stack;
 	struct call_key key = { .row = call_frame__usage(frame)->row };
+	struct call_part *before = NULL;
 	struct call_cost *cost;
 	bool encloses;
 
@@ -133,9 +146,12 @@ int call_recorder__enter(struct call_recorder *recorder, struct call_frame *fram
 	if (!recorder->recording)
 		return 0;
 
-	key.parent = stack->nr - 1 == recorder->base ? recorder->parts->all[0] :
-		     recorder__cost(recorder, frame - 1, FRAME_FUNCTION)->part;
-	cost = recorder__findnew(recorder, key);
+	key.parent = recorder->parts->all[0];
+	if (stack->nr - 1 > recorder->base) {
+		key.parent = recorder__cost(recorder, frame - 1, FRAME_FUNCTION)->part;
+		before = recorder__latest(recorder, frame - 1);
+	}
+	cost = recorder__findnew(recorder, key, before);
 	if (!cost)
 		return -ENOMEM;
 
@@ -236,7 +252,8 @@ static int recorder__set_apart(struct call_recorder *recorder, enum call_part_ki
 						FRAME_FUNCTION);
 
 	cost->time -= time;
-	cost = recorder__findnew(recorder, (struct call_key){ .parent = cost->part, .kind = kind });
+	cost = recorder__findnew(recorder, (struct call_key){ .parent = cost->part, .kind = kind },
+				 NULL);
 	if (!cost)
 		return -ENOMEM;
 	cost->count += count;
@@ -275,23 +292,19 @@ static s64 recorder__pass_waits(struct call_recorder *recorder, u64 from, u64 to
 	return total;
 }
 
-/* The innermost function has run up to @branch, which took so much @time. */
-static int recorder__add_run(struct call_recorder *recorder, const struct call_branch *branch,
-			     u64 time)
+/* @frame, which is the innermost but for inlined ones, has run up to @branch in so much @time. */
+static inline int recorder__add_run(struct call_recorder *recorder, struct call_frame *frame,
+				    const struct call_branch *branch, u64 time)
 {
 	const u32 not_chosen = PERF_IP_FLAG_RETURN | PERF_IP_FLAG_ASYNC | PERF_IP_FLAG_INTERRUPT |
 			       PERF_IP_FLAG_SYSCALLRET | PERF_IP_FLAG_TRACE_END;
-	struct call_stack *stack = &recorder->caller.stack;
-	struct call_frame *frame = call_stack__top(stack);
 	const struct call_function *function = &frame->function, *target = function;
+	struct call_stack *stack = &recorder->caller.stack;
 	struct call_costs *costs = &recorder->record.costs;
 	struct call_key key = { .kind = CALL_PART_RUN };
 	u64 start = stack->last.addr;
+	struct call_part *latest;
 	struct call_cost *cost;
-
-	/* A subject that was inlined has no code of its own. */
-	if (frame < stack->frames + recorder->base)
-		return 0;
 
 	/* The time of a gap or of a stub goes to the run before it. */
 	if (start < function->entry || start > branch->ip ||
@@ -313,8 +326,8 @@ static int recorder__add_run(struct call_recorder *recorder, const struct call_b
 		key.target = branch->addr - target->entry;
 	}
 
-	cost = recorder__cost(recorder, frame, frame->priv[FRAME_RUN] ? FRAME_RUN : FRAME_FUNCTION);
-	cost = call_costs__findnew(costs, call_parts__findnew(recorder->parts, &key, cost->part));
+	latest = recorder__latest(recorder, frame);
+	cost = call_costs__findnew(costs, call_parts__findnew(recorder->parts, &key, latest));
 	if (!cost)
 		return -ENOMEM;
 	if (!cost->count++)
@@ -327,7 +340,9 @@ static int recorder__add_run(struct call_recorder *recorder, const struct call_b
 /* Account for what happened between the last branch and @branch. */
 static int recorder__advance(struct call_recorder *recorder, const struct call_branch *branch)
 {
-	u64 from = recorder->caller.stack.now.time, time = max(branch->clock.time, from) - from;
+	struct call_stack *stack = &recorder->caller.stack;
+	struct call_frame *frame = call_stack__top(stack);
+	u64 from = stack->now.time, time = max(branch->clock.time, from) - from;
 	u64 preempted = recorder->preempted;
 	s64 waited = recorder->nr_waits ? recorder__pass_waits(recorder, from, from + time) : 0;
 	int err = min_t(s64, waited, 0);
@@ -338,13 +353,14 @@ static int recorder__advance(struct call_recorder *recorder, const struct call_b
 	else if (!err && recorder->exception && !(branch->flags & PERF_IP_FLAG_TRACE_END))
 		err = recorder__set_apart(recorder, recorder->exception, 1, 0);
 
-	if (err || !recorder->subject)
+	/* A subject that was inlined has no code of its own. */
+	if (err || !recorder->subject || frame < stack->frames + recorder->base)
 		return err;
-	return recorder__add_run(recorder, branch, time - (recorder->preempted - preempted));
+	return recorder__add_run(recorder, frame, branch, time - (recorder->preempted - preempted));
 }
 
-int call_recorder__branch(struct call_recorder *recorder, const struct call_branch *branch,
-			  const struct sample_calls *calls)
+static int recorder__branch(struct call_recorder *recorder, const struct call_branch *branch,
+			    const struct sample_calls *calls)
 {
 	struct call_stack *stack = &recorder->caller.stack;
 	int err = 0;
@@ -358,4 +374,53 @@ int call_recorder__branch(struct call_recorder *recorder, const struct call_bran
 		recorder->gap = recorder->exception ?: CALL_PART_UNTRACED;
 	recorder->exception = 0;
 	return err ?: call_stack__branch(stack, branch, calls);
+}
+
+/* As recorder__branch(), but this is where the time goes, so it takes shortcuts. */
+static inline int recorder__step(struct call_recorder *recorder, const struct call_branch *step)
+{
+	struct call_stack *stack = &recorder->caller.stack;
+	struct call_frame *frame = stack->nr ? &stack->frames[stack->nr - 1] : NULL;
+	struct sample_calls calls;
+	int err = 0;
+
+	if (!frame || stack->find_inlines || (recorder->recording && recorder->nr_waits) ||
+	    !call_frame__runs(frame, step->ip, stack->depth)) {
+		calls = call_stack__calls_after(stack, step);
+		return recorder__branch(recorder, step, &calls);
+	}
+
+	if (recorder->subject)
+		err = recorder__add_run(recorder, frame, step,
+					max(step->clock.time, stack->now.time) - stack->now.time);
+	if (err)
+		return err;
+
+	err = 1;
+	if (step->flags & PERF_IP_FLAG_CALL) {
+		err = call_stack__try_call(stack, stack->fold, step->ip, step->addr, step->clock);
+	} else if (step->flags & PERF_IP_FLAG_RETURN) {
+		err = call_stack__try_return(stack, stack->fold, step->ip, step->addr, step->clock);
+	} else if (call_frame__runs(frame, step->addr, stack->depth)) {
+		call_stack__advance(stack, step->clock);
+		err = 0;
+	}
+	if (err <= 0) {
+		stack->last.addr = step->addr;
+		return err;
+	}
+	calls = call_stack__calls_after(stack, step);
+	return call_stack__branch(stack, step, &calls);
+}
+
+int call_recorder__branch(struct call_recorder *recorder, const struct call_branch *branch,
+			  const struct sample_calls *calls)
+{
+	int err = 0;
+
+	if (calls->follows == recorder->caller.stack.last_id) {
+		for (u32 i = 0; !err && i < calls->nr_steps; i++)
+			err = recorder__step(recorder, &calls->steps[i]);
+	}
+	return err ?: recorder__branch(recorder, branch, calls);
 }

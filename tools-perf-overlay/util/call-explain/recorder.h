@@ -63,7 +63,7 @@ int call_recorder__enter(struct call_recorder *recorder, struct call_frame *fram
 			 struct call_subject *subject);
 int call_recorder__leave(struct call_stack *stack, const struct call_frame *frame, bool cut);
 
-/* As call_stack__branch(). While there is a @subject, no jump may be left out. */
+/* As call_stack__branch(), but this takes the steps in @calls too. No jump may be left out. */
 int call_recorder__branch(struct call_recorder *recorder, const struct call_branch *branch,
 			  const struct sample_calls *calls);
 

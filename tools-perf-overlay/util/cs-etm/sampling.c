@@ -69,11 +69,12 @@ static enum cs_etm_digest_kind sampling__digest(const struct cs_etm_sampling *sa
 		return CS_ETM_DIGEST_CHAINS;
 
 	/* Any other sample could fall within a digest, and so could a step of a foreign clock. */
-	if (!synth->direct || !opts->branch_sink->takes_totals || opts->instructions ||
-	    opts->cycles || opts->last_branch || cs_etm_options__add_stacks(opts) ||
-	    synth->clock->mode == CS_ETM_CLOCK_FOREIGN)
+	if (!synth->direct || opts->instructions || opts->cycles || opts->last_branch ||
+	    cs_etm_options__add_stacks(opts) || synth->clock->mode == CS_ETM_CLOCK_FOREIGN)
 		return CS_ETM_DIGEST_NONE;
-	return CS_ETM_DIGEST_TOTALS;
+	if (opts->branch_sink->takes_totals)
+		return CS_ETM_DIGEST_TOTALS;
+	return synth->steps ? CS_ETM_DIGEST_CHAINS : CS_ETM_DIGEST_NONE;
 }
 
 /*

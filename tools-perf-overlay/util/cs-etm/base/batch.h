@@ -146,6 +146,9 @@ struct cs_etm_note {
 	bool after_sync;
 };
 
+/* A sample that falls within a balanced run makes the main thread follow all of it. */
+#define CS_ETM_MAX_BALANCED	1024
+
 /* The ranges from @first up to @end leave the call stack as they found it. */
 struct cs_etm_balanced {
 	u32 first;

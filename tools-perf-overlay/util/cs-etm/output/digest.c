@@ -11,11 +11,11 @@
 #include "util/machine.h"
 #include "util/util.h"
 
-/* A sample that falls within a run makes the main thread follow all of it, so runs are short. */
-#define CHUNK_RANGES	1024
+#define CHUNK_RANGES	CS_ETM_MAX_BALANCED
 /* A digest of fewer ranges than this takes longer to play than they do. */
 #define MIN_RANGES	16
-#define NR_PLAIN	512
+#define NR_PLAIN	4096
+#define NR_TARGETS	2048
 
 /*
  * A call that has not returned. Before it, its caller had @nr_runs, and was balanced from
@@ -31,6 +31,14 @@ struct open_call {
 struct plain_branch {
 	u64 ip;
 	u64 target;
+	u64 epoch;
+};
+
+/* The function at @addr. */
+struct known_target {
+	u64 addr;
+	u64 epoch;
+	struct call_function function;
 };
 
 /* A function has @open calls under way, and may have the @total of that index in this digest. */
@@ -62,7 +70,11 @@ struct usage {
  * @max_usages: the room in @usages
  * @nr_digests: how many have been made
  * @charged: the time up to which some function has been given its self time
- * @plain: a cache, by address, for one thread and one moment
+ * @folded: the fold has been told of a branch in the present digest
+ * @versions: the maps at the latest note
+ * @epoch: goes up when those or the thread change, which empties the caches
+ * @plain: a cache, by address
+ * @targets: another
  */
 struct cs_etm_digester {
 	enum cs_etm_digest_kind kind;
@@ -85,7 +97,11 @@ struct cs_etm_digester {
 	size_t max_usages;
 	u64 nr_digests;
 	u64 charged;
+	bool folded;
+	struct cs_etm_versions versions;
+	u64 epoch;
 	struct plain_branch plain[NR_PLAIN];
+	struct known_target targets[NR_TARGETS];
 };
 
 static int digester__add_run(struct cs_etm_digester *digester, u32 first, u32 end)
@@ -116,7 +132,7 @@ static __always_inline bool digester__is_plain(struct cs_etm_digester *digester,
 	const struct cs_etm_folder *folder = &digester->folder;
 	struct cs_etm_caller caller;
 
-	if (likely(known->ip == ip && known->target == target))
+	if (likely(known->ip == ip && known->target == target && known->epoch == digester->epoch))
 		return true;
 
 	caller = (struct cs_etm_caller){
@@ -125,7 +141,7 @@ static __always_inline bool digester__is_plain(struct cs_etm_digester *digester,
 	if (target ? !cs_etm_caller__is_plain_jump(&caller, ip, target) :
 		     !cs_etm_caller__is_plain_return(&caller, ip))
 		return false;
-	*known = (struct plain_branch){ ip, target };
+	*known = (struct plain_branch){ ip, target, digester->epoch };
 	return true;
 }
 
@@ -190,9 +206,9 @@ static struct cs_etm_digester *call_stack__digester(struct call_stack *stack)
 }
 
 /* As in perf's own tools, a cold part is a function, and so is all of a file that has no symbol. */
-static const struct call_function *totals__find(struct call_stack *stack, u64 addr)
+static const struct call_function *digester__look_up(struct cs_etm_digester *digester,
+						     struct known_target *known, u64 addr)
 {
-	struct cs_etm_digester *digester = call_stack__digester(stack);
 	struct cs_etm_folder *folder = &digester->folder;
 	struct cs_etm_function function = cs_etm_folder__function(folder, addr);
 	const struct cs_etm_image *image = cs_etm_memory__image(folder->memory, &folder->place,
@@ -207,19 +223,31 @@ static const struct call_function *totals__find(struct call_stack *stack, u64 ad
 		    cs_etm_tally__add(&digester->indexes, id, offset, 0, index))
 			return NULL;
 	}
-	folder->found = (struct call_function){
+	known->addr = addr;
+	known->epoch = digester->epoch;
+	known->function = (struct call_function){
 		.id = index,
 		.entry = start,
 		.start = start,
 		.end = start ? start + function.part.size : 0,
 		.stub = function.stub,
 	};
-	return &folder->found;
+	return &known->function;
+}
+
+static inline const struct call_function *totals__find(struct call_stack *stack, u64 addr)
+{
+	struct cs_etm_digester *digester = call_stack__digester(stack);
+	struct known_target *known = &digester->targets[(addr / 4 ^ addr >> 13) % NR_TARGETS];
+
+	if (likely(known->addr == addr && known->epoch == digester->epoch))
+		return &known->function;
+	return digester__look_up(digester, known, addr);
 }
 
 /* The function that the digest starts in has no total, as its call is not in the digest. */
-static struct call_total *digester__charge(struct cs_etm_digester *digester,
-					   const struct call_frame *frame)
+static inline struct call_total *digester__charge(struct cs_etm_digester *digester,
+						  const struct call_frame *frame)
 {
 	const struct call_stack *stack = &digester->folder.stack;
 	struct call_total *total = NULL;
@@ -232,7 +260,8 @@ static struct call_total *digester__charge(struct cs_etm_digester *digester,
 	return total;
 }
 
-static int totals__enter(struct call_stack *stack, struct call_frame *frame, struct call_site site)
+static inline int totals__enter(struct call_stack *stack, struct call_frame *frame,
+				struct call_site site)
 {
 	struct cs_etm_digester *digester = call_stack__digester(stack);
 	struct usage *usage = &digester->usages[frame->function.id];
@@ -253,8 +282,8 @@ static int totals__enter(struct call_stack *stack, struct call_frame *frame, str
 	return 0;
 }
 
-static int totals__leave(struct call_stack *stack, const struct call_frame *frame,
-			 bool cut __maybe_unused)
+static inline int totals__leave(struct call_stack *stack, const struct call_frame *frame,
+				bool cut __maybe_unused)
 {
 	struct cs_etm_digester *digester = call_stack__digester(stack);
 	struct call_total *total = digester__charge(digester, frame);
@@ -293,67 +322,102 @@ static int digester__copy(struct cs_etm_digester *digester, u32 end)
 	return 0;
 }
 
-/* Tell the fold of the branch that ends @range, which takes the depth from @kept to @depth. */
-static int digester__branch(struct cs_etm_digester *digester, const struct cs_etm_range *range,
-			    u32 flags, u32 kept, u32 depth)
+/* Tell @fold of the branch that ends @range, which makes the stack one @step deeper. */
+static __always_inline int digester__branch(struct cs_etm_digester *digester,
+					    const struct call_fold *fold,
+					    const struct cs_etm_range *range, int step)
 {
-	const struct sample_calls calls = { .id = 1, .follows = 1, .depth = depth, .kept = kept };
-	struct call_branch branch = {
-		.ip = cs_etm_range__last_ip(range),
-		.addr = range[1].start,
-		.flags = PERF_IP_FLAG_BRANCH | flags,
-		.clock.insns = range->insns,
-	};
+	struct call_stack *stack = &digester->folder.stack;
+	u64 ip = cs_etm_range__last_ip(range), addr = range[1].start;
+	struct call_clock clock = { .insns = range->insns };
+	int err = 1;
 
+	digester->folded = true;
 	if (digester->timed)
-		branch.clock.time = cs_etm_dates__started_next(digester->dates, range->insns,
-							       &digester->date);
+		clock.time = cs_etm_dates__started_next(digester->dates, range->insns,
+							&digester->date);
+	if (step > 0)
+		err = call_stack__try_call(stack, fold, ip, addr, clock);
+	else if (step < 0)
+		err = call_stack__try_return(stack, fold, ip, addr, clock);
 
-	return call_stack__branch(&digester->folder.stack, &branch, &calls);
+	if (err > 0) {
+		u32 flags = step > 0 ? PERF_IP_FLAG_CALL : step ? PERF_IP_FLAG_RETURN : 0;
+		const struct call_branch branch = { ip, addr, PERF_IP_FLAG_BRANCH | flags, clock };
+		const struct sample_calls calls = call_stack__calls_after(stack, &branch);
+
+		err = call_stack__branch(stack, &branch, &calls);
+	}
+	return err;
+}
+
+/* The first range from @range up to @end that may call, return or leave @extent. */
+static __always_inline const struct cs_etm_range *
+ranges__pass_within(const struct cs_etm_range *range, const struct cs_etm_range *end,
+		    struct cs_etm_extent extent)
+{
+	while (range < end &&
+	       (range->branch <= CS_ETM_BRANCH_JUMP) &
+	       cs_etm_extent__has_both(extent, cs_etm_range__end(range) - 1, range[1].start))
+		range++;
+	return range;
 }
 
 /*
  * Fold the calls of a balanced run from range @first on, for as long as it stays in the
  * function that it starts in. Returns the index of the range that leaves that, or an error.
  */
-static s64 digester__fold(struct cs_etm_digester *digester, u32 first, u32 end)
+static __always_inline s64 digester__fold_with(struct cs_etm_digester *digester,
+					       const struct call_fold *fold, u32 first, u32 end)
 {
 	const struct cs_etm_range *ranges = digester->whole.ranges, *range = &ranges[first];
 	struct cs_etm_extent home = cs_etm_folder__function(&digester->folder, range->start).part;
 	const struct call_branch begin = {
 		.addr = range->start, .flags = PERF_IP_FLAG_TRACE_BEGIN,
 	};
+	struct call_stack *stack = &digester->folder.stack;
 	struct cs_etm_extent extent = home;
-	u32 depth = 0;
 	int err;
 
-	err = call_stack__branch(&digester->folder.stack, &begin,
-				 &(struct sample_calls){ .id = 1 });
-	for (; !err && range < ranges + end; range++) {
-		u64 target = range[1].start, next = cs_etm_range__end(range);
-		bool calls = range->branch == CS_ETM_BRANCH_CALL && target != next;
+	digester->folded = false;
+	err = call_stack__branch(stack, &begin, &(struct sample_calls){ .id = 1 });
+	for (; !err; range++) {
+		u64 target, next;
+		bool calls;
 
-		if (!depth && (range->branch == CS_ETM_BRANCH_RETURN ||
-			       !cs_etm_extent__has_both(home, next - 1, calls ? next : target)))
+		range = ranges__pass_within(range, ranges + end, stack->depth ? extent : home);
+		if (range == ranges + end)
 			break;
-		if (cs_etm_range__is_quiet(range, extent))
+
+		target = range[1].start;
+		next = cs_etm_range__end(range);
+		calls = range->branch == CS_ETM_BRANCH_CALL && target != next;
+		if (!stack->depth &&
+		    (range->branch == CS_ETM_BRANCH_RETURN ||
+		     !cs_etm_extent__has_both(home, next - 1, calls ? next : target)))
+			break;
+		if (!(range->flags & CS_ETM_RANGE_TAKEN))
 			continue;
 
-		if (range->branch == CS_ETM_BRANCH_RETURN) {
-			depth--;
-			err = digester__branch(digester, range, PERF_IP_FLAG_RETURN, depth, depth);
-		} else if (calls) {
-			err = digester__branch(digester, range, PERF_IP_FLAG_CALL, depth,
-					       depth + 1);
-			depth++;
-		} else if (!cs_etm_extent__has_both(extent, next - 1, target)) {
-			err = digester__branch(digester, range, 0, depth, depth);
-		}
+		if (range->branch == CS_ETM_BRANCH_RETURN)
+			err = digester__branch(digester, fold, range, -1);
+		else if (calls)
+			err = digester__branch(digester, fold, range, 1);
+		else if (!cs_etm_extent__has_both(extent, next - 1, target))
+			err = digester__branch(digester, fold, range, 0);
+
 		extent = cs_etm_folder__extent(&digester->folder);
 		if (!extent.size)
 			extent = cs_etm_folder__function(&digester->folder, target).part;
 	}
 	return err ?: range - ranges;
+}
+
+static s64 digester__fold(struct cs_etm_digester *digester, u32 first, u32 end)
+{
+	if (digester->kind == CS_ETM_DIGEST_TOTALS)
+		return digester__fold_with(digester, &totals_fold, first, end);
+	return digester__fold_with(digester, digester->folder.stack.fold, first, end);
 }
 
 /* One range stands for those from @first up to @end. */
@@ -411,8 +475,7 @@ static int digester__take_runs(struct cs_etm_digester *digester)
 			digester->nr_digests++;
 			end = digester__fold(digester, first, run->end);
 			/* Only a run that made no call can be left as it is. */
-			if (end > first &&
-			    (end - first >= MIN_RANGES || digester->folder.stack.last.ip))
+			if (end > first && (end - first >= MIN_RANGES || digester->folded))
 				end = digester__replace(digester, first, end, nr_totals) ?: end;
 		}
 	}
@@ -559,8 +622,10 @@ int cs_etm_digester__run(struct cs_etm_digester *digester, struct cs_etm_batch *
 		if (note->type == CS_ETM_NOTE_MOMENT)
 			cs_etm_memory__seek(memory, cs_etm_fifo__at(moments, note->value));
 		digester->task.runner = cs_etm_memory__runner(memory, &context);
-		if (note->type == CS_ETM_NOTE_MOMENT || digester->task.runner.tid != before)
-			memset(digester->plain, 0, sizeof(digester->plain));
+		if (digester->task.runner.tid != before ||
+		    memcmp(&digester->versions, &memory->moment.versions, sizeof(digester->versions)))
+			digester->epoch++;
+		digester->versions = memory->moment.versions;
 		digester->folder.place.el = context.el;
 		digester->nr_runs = 0;
 
@@ -589,6 +654,7 @@ struct cs_etm_digester *cs_etm_digester__new(enum cs_etm_digest_kind kind, bool 
 	if (!digester)
 		return NULL;
 	digester->kind = kind;
+	digester->epoch = 1;
 	digester->timed = timed && kind == CS_ETM_DIGEST_TOTALS;
 	digester->ranges = ranges;
 	digester->folder = (struct cs_etm_folder){

@@ -7,6 +7,7 @@
 #include "util/auxtrace.h"
 #include "util/cs-etm.h"
 #include "util/event.h"
+#include "util/machine.h"
 #include "util/sample-calls.h"
 
 #define NR_NAMED	16
@@ -343,6 +344,63 @@ static int flow__pass_branches(struct cs_etm_flow *flow, struct cs_etm_ranges *a
 	return err;
 }
 
+/* Give a sink all the branches up to range @end in one sample. They leave the stack alone. */
+static int flow__pass_steps(struct cs_etm_flow *flow, struct cs_etm_ranges *at, u32 end)
+{
+	const struct cs_etm_range *ranges = at->batch->ranges, *range = NULL;
+	struct cs_etm_synth *synth = flow->sampler.synth;
+	u64 insns = flow->consumer.place.task->insns - at->done, time = 0;
+	u32 taken[CS_ETM_MAX_BALANCED], nr = 0;
+	struct cs_etm_event event;
+
+	/* The CPU could not predict which are taken, so do not branch on that. */
+	for (; at->first < end; at->first++) {
+		taken[nr] = at->first;
+		nr += ranges[at->first].flags & CS_ETM_RANGE_TAKEN;
+	}
+
+	for (u32 i = 0; i < nr; i++) {
+		struct call_branch *step = &synth->steps[i];
+
+		range = &ranges[taken[i]];
+		time = cs_etm_dates__started_next(at->dates, range->insns, &at->date);
+		step->ip = cs_etm_range__last_ip(range);
+		step->addr = range[1].start;
+		step->flags = range__flags(range);
+		step->clock.time = cs_etm_clock__sample_time(synth->clock, time);
+		step->clock.insns = insns + range->insns;
+		/* A call of the next instruction is only a way to read the program counter. */
+		if (step->addr == cs_etm_range__end(range))
+			step->flags &= ~PERF_IP_FLAG_CALL;
+	}
+	if (!range)
+		return 0;
+
+	flow__last_of(flow, range, &event);
+	event.target = range[1].start;
+	event.time = time;
+	event.insns_ahead = range->insns - at->done;
+	return cs_etm_sampler__steps(&flow->sampler, &event, nr - 1);
+}
+
+/* As flow__pass_branches(), but a balanced run makes only one sample. */
+static int flow__pass_runs(struct cs_etm_flow *flow, struct cs_etm_ranges *at, u32 position)
+{
+	const struct cs_etm_batch *batch = at->batch;
+	const struct cs_etm_balanced *run = cs_etm_batch__balanced_from(batch, at->first);
+	int err = 0;
+
+	for (; !err && run < batch->balanced + batch->nr_balanced &&
+	       batch->ranges[run->end - 1].insns < position; run++) {
+		err = flow__pass_branches(flow, at, batch->ranges[run->first].insns);
+		if (err || at->first < run->first)
+			return err;
+		if (cs_etm_unit_stacks__follows(&flow->stacks))
+			err = flow__pass_steps(flow, at, run->end);
+	}
+	return err ?: flow__pass_branches(flow, at, position);
+}
+
 /* Pass over the ranges that end before @position. */
 static int flow__skip(struct cs_etm_flow *flow, struct cs_etm_ranges *at, u32 position)
 {
@@ -351,6 +409,8 @@ static int flow__skip(struct cs_etm_flow *flow, struct cs_etm_ranges *at, u32 po
 
 	if (ranges[from].insns >= position)
 		return 0;
+	if (flow->sampler.synth->steps && machine__is_host(flow->consumer.place.task->machine))
+		return flow__pass_runs(flow, at, position);
 	if (flow->samples_branches)
 		return flow__pass_branches(flow, at, position);
 

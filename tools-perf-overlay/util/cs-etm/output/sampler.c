@@ -184,7 +184,7 @@ struct cs_etm_extent cs_etm_sampler__unsampled(const struct cs_etm_sampler *samp
 
 	if (!(sampler->synth->branch_filter & PERF_IP_FLAG_BRANCH))
 		return (struct cs_etm_extent){ .size = UINT64_MAX };
-	if (!sampler->synth->opts->skip_local_jumps || !functions || place->task->wants_jumps)
+	if (!sampler->synth->opts->skip_local_jumps || !functions)
 		return (struct cs_etm_extent){ .size = 0 };
 	return cs_etm_functions__find(functions, sampler->stacks->memory, place, addr).part;
 }
@@ -197,22 +197,21 @@ static void sampler__describe(struct cs_etm_sampler *sampler, const struct cs_et
 }
 
 static int sampler__hand_over(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
-			      const struct call_total *totals, u32 nr_totals)
+			      const struct call_total *totals, u32 nr_totals, u32 nr_steps)
 {
 	struct cs_etm_synth *synth = sampler->synth;
 	struct branch_sink *sink = synth->opts->branch_sink;
 	struct sample_calls calls;
-	int err;
 
 	sampler__locate(sampler, event, synth->direct);
 	sampler__describe(sampler, event, ++synth->nr_samples, &calls);
 	calls.maps = synth->nr_records + 1;
 	calls.totals = totals;
 	calls.nr_totals = nr_totals;
+	calls.steps = synth->steps;
+	calls.nr_steps = nr_steps;
 	synth->direct->calls = &calls;
-	err = sink->add(sink, synth->direct, event->place.task->machine);
-	event->place.task->wants_jumps = sink->wants_jumps;
-	return err;
+	return sink->add(sink, synth->direct, event->place.task->machine);
 }
 
 int cs_etm_sampler__digest(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
@@ -220,7 +219,13 @@ int cs_etm_sampler__digest(struct cs_etm_sampler *sampler, const struct cs_etm_e
 {
 	if (sampler->costs)
 		return cs_etm_costs__branch(sampler->costs, sampler->stacks, event);
-	return sampler__hand_over(sampler, event, totals, nr_totals);
+	return sampler__hand_over(sampler, event, totals, nr_totals, 0);
+}
+
+int cs_etm_sampler__steps(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
+			  u32 nr_steps)
+{
+	return sampler__hand_over(sampler, event, NULL, 0, nr_steps);
 }
 
 int cs_etm_sampler__branch(struct cs_etm_sampler *sampler, const struct cs_etm_event *event)
@@ -239,7 +244,7 @@ int cs_etm_sampler__branch(struct cs_etm_sampler *sampler, const struct cs_etm_e
 				    event->ip, event->target))
 		return 0;
 	if (synth->direct && machine__is_host(event->place.task->machine))
-		return sampler__hand_over(sampler, event, NULL, 0);
+		return sampler__hand_over(sampler, event, NULL, 0, 0);
 
 	sampler__fill(sampler, CS_ETM_SYNTH_BRANCHES, event, &sample);
 	if (synth->opts->thread_stack) {

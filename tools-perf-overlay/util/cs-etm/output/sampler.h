@@ -131,6 +131,9 @@ int cs_etm_sampler__branch(struct cs_etm_sampler *sampler, const struct cs_etm_e
 /* @event is the end of a digest, whose calls have these @totals. */
 int cs_etm_sampler__digest(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
 			   const struct call_total *totals, u32 nr_totals);
+/* @event is the last branch of a balanced run, and the synth has the others as its steps. */
+int cs_etm_sampler__steps(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
+			  u32 nr_steps);
 int cs_etm_sampler__transaction(struct cs_etm_sampler *sampler, const struct cs_etm_event *event);
 int cs_etm_sampler__exception(struct cs_etm_sampler *sampler, const struct cs_etm_event *event,
 			      u16 number, const char *name);

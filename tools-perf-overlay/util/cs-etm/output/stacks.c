@@ -412,6 +412,11 @@ static u64 sample_calls__caller(const struct sample_calls *calls, u32 index)
 	return frame->resume - (frame->type == CS_ETM_FRAME_CALL ? 2 : 0);
 }
 
+bool cs_etm_unit_stacks__follows(const struct cs_etm_unit_stacks *unit)
+{
+	return unit->thread->calls.stack.sample;
+}
+
 void cs_etm_unit_stacks__describe(struct cs_etm_unit_stacks *unit, u64 id,
 				  struct sample_calls *calls)
 {

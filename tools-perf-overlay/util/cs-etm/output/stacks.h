@@ -157,6 +157,8 @@ struct cs_etm_unit_stacks *cs_etm_stacks__unit(const struct cs_etm_stacks *stack
 					       const struct cs_etm_task *task);
 /* The calls of the running thread. */
 struct cs_etm_calls *cs_etm_unit_stacks__calls(const struct cs_etm_unit_stacks *unit);
+/* Whether the next description of the running thread will follow on from the last. */
+bool cs_etm_unit_stacks__follows(const struct cs_etm_unit_stacks *unit);
 /* Fill in the @calls of the running thread for sample @id, and follow on from that. */
 void cs_etm_unit_stacks__describe(struct cs_etm_unit_stacks *unit, u64 id,
 				  struct sample_calls *calls);

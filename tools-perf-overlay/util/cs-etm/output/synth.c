@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../base/batch.h"
 #include "synth.h"
 #include "util/auxtrace.h"
 #include "util/branch.h"
+#include "util/call-stack.h"
 #include "util/callchain.h"
 #include "util/debug.h"
 #include "util/evlist.h"
@@ -165,7 +167,11 @@ static int synth__add_sink(struct cs_etm_synth *synth)
 		return -ENOMEM;
 	perf_sample__init(synth->direct, /*all=*/true);
 	synth->direct->evsel = evsel;
-	return 0;
+	if (!synth->opts->branch_sink->takes_steps)
+		return 0;
+
+	synth->steps = calloc(CS_ETM_MAX_BALANCED, sizeof(*synth->steps));
+	return synth->steps ? 0 : -ENOMEM;
 }
 
 int cs_etm_synth__init(struct cs_etm_synth *synth, struct perf_session *session,
@@ -199,6 +205,7 @@ void cs_etm_synth__exit(struct cs_etm_synth *synth)
 {
 	int_hash__delete(&synth->periods, free);
 	zfree(&synth->direct);
+	zfree(&synth->steps);
 	zfree(&synth->buffer);
 	zfree(&synth->branch_stack);
 	zfree(&synth->callchain);

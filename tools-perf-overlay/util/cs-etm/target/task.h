@@ -18,7 +18,6 @@ struct thread;
  * @in_syscall: it was seen to leave user code by a system call, and has not come back
  * @interrupted: it was seen to leave by any other exception, and has not come back
  * @ran_unseen: it has run since its trace stopped, so its calls are to be dropped
- * @wants_jumps: as a struct branch_sink set it at the last sample of this thread
  */
 struct cs_etm_task {
 	struct cs_etm_runner runner;
@@ -28,7 +27,6 @@ struct cs_etm_task {
 	bool in_syscall;
 	bool interrupted;
 	bool ran_unseen;
-	bool wants_jumps;
 };
 
 /* Who ran some code, and where. @cpu is -1 if that is not known. */
