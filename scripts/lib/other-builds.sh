@@ -48,9 +48,6 @@ objects_for()
 		case $arch:$file in
 		x86:arch/x86/* | arm*:arch/arm/* | arm64:arch/arm64/*) ;;
 		*:arch/* | *:*python*) continue ;;
-		# The timeline is compiled and linked in one step.
-		*:dlfilters/timeline/*) continue ;;
-		*:dlfilters/dlfilter-timeline.c) echo "${file%.c}.so" && continue ;;
 		esac
 		echo "${file%.c}.o"
 	done

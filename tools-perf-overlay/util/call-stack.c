@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The timeline dlfilter is linked with this file too, so it calls nothing else of perf's. */
 #include <errno.h>
 #include <linux/kernel.h>
 #include <stdlib.h>

@@ -230,8 +230,8 @@ void callers__exit(struct callers *callers)
 	zfree(&callers->inlines);
 }
 
-static struct caller *callers__findnew(struct callers *callers, const struct perf_sample *sample,
-				       struct machine *machine)
+struct caller *callers__findnew(struct callers *callers, const struct perf_sample *sample,
+				struct machine *machine)
 {
 	/* Each CPU has an idle task, and they all have the ID 0. */
 	long key = sample->tid ? (long)(int)sample->tid : -3L - (s16)sample->cpu;

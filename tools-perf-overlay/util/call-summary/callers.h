@@ -91,6 +91,10 @@ struct callers {
 int callers__init(struct callers *callers);
 void callers__exit(struct callers *callers);
 
+/* The thread of @sample, which becomes the @latest. NULL if memory is short. */
+struct caller *callers__findnew(struct callers *callers, const struct perf_sample *sample,
+				struct machine *machine);
+
 /*
  * Returns 1 if @sample is a branch of a thread that is not filtered out. @latest, @branch
  * and @calls are then set for call_stack__branch(). Otherwise it returns 0 or -ENOMEM.

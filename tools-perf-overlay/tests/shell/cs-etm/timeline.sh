@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# cs-etm: timeline dlfilter
+# cs-etm: timeline
 
 here=$(realpath "$(dirname "$0")")
 # shellcheck source=../lib/cs_etm_scenario.sh
@@ -24,8 +24,7 @@ timeline()
 	local options=()
 
 	[ "$1" != --durations ] || { options=("$1") && shift; }
-	perf script --itrace=be --dlfilter "$filter" "$@" |
-		python3 "$here/timeline/show_tree.py" "${options[@]}"
+	perf script --call-timeline "$@" | python3 "$here/timeline/show_tree.py" "${options[@]}"
 }
 
 # call_trace: print the calls of --call-ret-trace in the same form.

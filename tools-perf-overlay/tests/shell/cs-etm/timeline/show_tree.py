@@ -6,24 +6,18 @@ from decimal import Decimal
 
 
 def show_track(events, durations):
-    """Slices must nest, and time must not go back."""
-    lines = []
-    stack = []
-    now = 0
-    for event in (e for e in events if e["ph"] in "BE"):
-        assert event["ts"] >= now, f"time goes back at {event}"
-        now = event["ts"]
-        if event["ph"] == "B":
-            lines.append("| " * len(stack) + ascii(event["name"])[1:-1])
-            stack.append((len(lines) - 1, now, event["name"]))
-        else:
-            line, start, name = stack.pop()
-            assert name == event["name"], f"{event} ends {name}"
-            if durations:
-                lines[line] += f" {round((now - start) / 1000)}ms"
-    assert not stack, "a slice never ends"
-    lines += [e["cat"] + ": " + e["name"] for e in events if e["ph"] == "i"]
-    print("\n".join(lines))
+    """Slices must nest. Of those that start together, the outer one must be written first."""
+    ends = []
+    for event in sorted((e for e in events if e["ph"] == "X"), key=lambda e: e["ts"]):
+        end = event["ts"] + event["dur"]
+        while ends and ends[-1] < event["ts"]:
+            ends.pop()
+        assert event["dur"] > 0 and (not ends or end < ends[-1]), f"{event} does not nest"
+        length = f" {round(event['dur'] / 1000)}ms" if durations else ""
+        print("| " * len(ends) + ascii(event["name"])[1:-1] + length)
+        ends.append(end)
+    for event in (e for e in events if e["ph"] == "i"):
+        print(event["cat"] + ": " + event["name"])
 
 
 def main():
