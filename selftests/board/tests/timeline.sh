@@ -8,7 +8,7 @@
 
 on_board --cpus 1 <<'END'
 shorten_kallsyms
-record woken -e cs_etm//u -m,1M -e sched:sched_waking -e sched:sched_wakeup_new \
+record woken -a -e cs_etm//u -m,4M -e sched:sched_waking -e sched:sched_wakeup_new \
 	--snapshot-call 'stage::cue(long)' -- actor cue slow thread-cue overloads >/dev/null
 
 actor for-ever &
@@ -54,7 +54,7 @@ points_at_the_new_thread()
 	local parent time child
 
 	stock decode woken --no-itrace --ns -F tid,time,event -F trace:tid,time,event,trace \
-		2>/dev/null | tr -d : | sed -n 's/sched_wakeup_new.* pid=//p' >woken.new
+		2>/dev/null | tr -d : | sed -n 's/sched_wakeup_new comm=actor pid=//p' >woken.new
 	read -r parent time child _ < <(sed 's/sched//' woken.new)
 	time=$(sed 's/\.//; s/...$/.&/' <<<"$time")
 	grep "^{\"ph\":\"s\",.*\"tid\":$parent,\"ts\":$time," woken.json | field id >from.id
