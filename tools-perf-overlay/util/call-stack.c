@@ -294,7 +294,9 @@ static int call_stack__follow(struct call_stack *stack, const struct call_branch
 	bool begins = branch->flags & PERF_IP_FLAG_TRACE_BEGIN;
 	bool returns = branch->flags & PERF_IP_FLAG_RETURN;
 	bool went_back = returns || calls->kept < stack->depth;
-	enum call_entry within = went_back || begins ? CALL_ENTRY_UNSEEN : CALL_ENTRY_SEEN;
+	/* A guest's exit enters the host's vector, which is no function's start. */
+	bool unseen = went_back || (begins && !(stack->last.flags & PERF_IP_FLAG_VMENTRY));
+	enum call_entry within = unseen ? CALL_ENTRY_UNSEEN : CALL_ENTRY_SEEN;
 	/* A return ends its function, even if it does not go to a call that was seen. */
 	bool stray = returns && calls->kept == stack->depth;
 	struct call_site site = {

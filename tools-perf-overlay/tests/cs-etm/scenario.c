@@ -405,6 +405,20 @@ static void do_eret_to(struct scenario *scn, char **text)
 	sim_thread__push(scn->thread, frame);
 }
 
+static void do_hypervisor(struct scenario *scn, char **text)
+{
+	struct sim_place target = parse_place(scn, text);
+
+	sim_cpu__hypervisor(current_cpu(scn), &target);
+}
+
+static void do_cntvoff(struct scenario *scn, char **text)
+{
+	const char *word = sim_need_word(text, "a time");
+
+	current_cpu(scn)->guest_offset = *word == '-' ? -sim_duration(word + 1) : sim_duration(word);
+}
+
 static void do_at(struct scenario *scn, char **text)
 {
 	u64 time = SIM_START_TIME + sim_duration(sim_need_word(text, "a time"));
@@ -668,7 +682,8 @@ static const struct command {
 
 	{ "on", do_on },		{ "run", do_run },		{ "irq", do_irq },
 	{ "exception", do_exception },	{ "abort", do_abort },		{ "jump", do_jump },
-	{ "eret-to", do_eret_to },	{ "repeat", do_repeat },
+	{ "eret-to", do_eret_to },	{ "repeat", do_repeat },	{ "cntvoff", do_cntvoff },
+	{ "hypervisor", do_hypervisor },
 
 	{ "unwind", do_unwind },	{ "swap-stack", do_swap_stack },
 	{ "set-stack", do_set_stack },	{ "signal", do_signal },	{ "restart", do_restart },

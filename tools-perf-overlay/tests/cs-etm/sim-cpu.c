@@ -7,6 +7,7 @@
 
 #define FOREIGN_COUNTER_OFFSET	0x123400000000ULL
 #define FOREIGN_PID_OFFSET	50000
+#define GUEST_PID		1
 /* The time of a few records. */
 #define MOMENT_NS		4000
 /* Addresses in a kernel that is not traced, and so has no map. */
@@ -40,7 +41,7 @@ static struct etm_context context_in(const struct sim_cpu *cpu, enum sim_space s
 	else if (opts->context_id == SIM_CONTEXT_ID_ZERO)
 		id = 0;
 	return (struct etm_context){
-		.context_id = id,
+		.context_id = cpu->guest_offset && !opts->vhe ? GUEST_PID : id,
 		.vmid = id,
 		.el = space == SIM_USER ? 0 : space == SIM_KERNEL && opts->vhe ? 2 : 1,
 	};
@@ -109,8 +110,7 @@ void sim_cpu__timestamp(struct sim_cpu *cpu)
 
 	if (mode == SIM_TIMESTAMPS_OFF || !cpu->synced)
 		return;
-	if (mode == SIM_TIMESTAMPS_FOREIGN)
-		counter += FOREIGN_COUNTER_OFFSET;
+	counter += mode == SIM_TIMESTAMPS_FOREIGN ? FOREIGN_COUNTER_OFFSET : -cpu->guest_offset;
 	etm_encoder__timestamp(&cpu->encoder, mode == SIM_TIMESTAMPS_ZERO ? 0 : counter);
 	cpu->timestamp_time = cpu->sim->now;
 }
@@ -505,6 +505,16 @@ void sim_cpu__leap(struct sim_cpu *cpu, const struct sim_place *target, enum sim
 	retire(cpu, 1);
 	sim_thread__leap(thread, target, how);
 	take_branch(cpu, from, *target, ETM_WAYPOINT_INDIRECT, is_return ? "return" : "jmp");
+}
+
+void sim_cpu__hypervisor(struct sim_cpu *cpu, const struct sim_place *target)
+{
+	bool calls = sim_place__insn(&cpu->thread->pc)->kind == SIM_HVC;
+
+	if (calls)
+		retire(cpu, 1);
+	take_exception(cpu, calls ? ETM_EXCEPTION_CALL : ETM_EXCEPTION_IRQ, false, false);
+	cpu->thread->pc = *target;
 }
 
 void sim_cpu__abort_transaction(struct sim_cpu *cpu)

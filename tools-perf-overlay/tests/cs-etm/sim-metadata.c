@@ -118,6 +118,7 @@ void sim_metadata__write(struct sim *sim)
 		.time_shift = 21,
 		.time_mult = 1 << 21,
 		.time_zero = SIM_COUNTER_ZERO,
+		.time_cycles = SIM_START_TIME - SIM_COUNTER_ZERO,
 		.time_mask = GENMASK_ULL(55, 0),
 		.cap_user_time_zero = 1,
 		.cap_user_time_short = 1,

@@ -162,6 +162,7 @@ struct sim_cpu {
 	bool undrained;		/* it has made trace since its sink was last drained */
 	bool was_enabled;	/* it has been since the last switch, and then stopped */
 	u64 off_time;		/* that of the last switch or stop */
+	u64 guest_offset;	/* CNTVOFF_EL2 */
 	bool announced;		/* there has been an ITRACE_START */
 	bool synced;
 	bool on;		/* the last instruction was traced */
@@ -264,6 +265,8 @@ void sim_cpu__exception(struct sim_cpu *cpu, enum etm_exception type);
 void sim_cpu__signal(struct sim_cpu *cpu, const struct sim_place *handler);
 /* The next instruction traps, and the kernel returns to the one after it. */
 void sim_cpu__emulate(struct sim_cpu *cpu);
+/* An HVC or an interrupt leads to a hypervisor that is not traced, and that goes to @target. */
+void sim_cpu__hypervisor(struct sim_cpu *cpu, const struct sim_place *target);
 void sim_cpu__abort_transaction(struct sim_cpu *cpu);
 void sim_cpu__timestamp(struct sim_cpu *cpu);
 void sim_cpu__sync(struct sim_cpu *cpu);

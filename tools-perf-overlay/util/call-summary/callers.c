@@ -233,8 +233,9 @@ void callers__exit(struct callers *callers)
 struct caller *callers__findnew(struct callers *callers, const struct perf_sample *sample,
 				struct machine *machine)
 {
-	/* Each CPU has an idle task, and they all have the ID 0. */
-	long key = sample->tid ? (long)(int)sample->tid : -3L - (s16)sample->cpu;
+	/* Each CPU has an idle task and may have a guest, and they all have the ID 0. */
+	long key = sample->tid ? (long)(int)sample->tid :
+				 -4L - 2 * (s16)sample->cpu - !machine__is_host(machine);
 	struct caller *caller = callers->latest;
 
 	if (caller && sample->calls && sample->calls->follows &&

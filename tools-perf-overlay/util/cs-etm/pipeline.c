@@ -36,7 +36,8 @@ static bool session__has_timed_sideband(struct perf_session *session)
 	return session->tool->ordered_events;
 }
 
-static void pipeline__set_clock(struct cs_etm_pipeline *pipeline, const struct cs_etm_input *input)
+static void pipeline__set_clock(struct cs_etm_pipeline *pipeline, const struct cs_etm_input *input,
+				const struct evsel *traced)
 {
 	struct cs_etm_clock *clock = &pipeline->shared.clock;
 
@@ -45,6 +46,7 @@ static void pipeline__set_clock(struct cs_etm_pipeline *pipeline, const struct c
 				.timeless = pipeline->opts.timeless_decoding,
 				.trusted = pipeline->opts.use_timestamp,
 				.timed_sideband = session__has_timed_sideband(input->session),
+				.host_kernel = traced && !traced->core.attr.exclude_kernel,
 			   });
 	if (clock->mode == CS_ETM_CLOCK_FOREIGN && !dump_trace)
 		pr_warning("CS ETM: the timestamps are not known to be in the kernel's time, so samples take the time of the next AUX record. If they are, add 'T' to --itrace.\n");
@@ -294,7 +296,7 @@ int cs_etm_pipeline__init(struct cs_etm_pipeline *pipeline, struct cs_etm_input 
 	bool chosen;
 
 	cs_etm_options__init(opts, session->itrace_synth_opts);
-	pipeline__set_clock(pipeline, input);
+	pipeline__set_clock(pipeline, input, traced);
 	cs_etm_options__restrict(opts, &input->metadata, &shared->clock);
 
 	/* The kernel goes on running a thread after its EXIT record. */

@@ -11,7 +11,7 @@ static int mode(const struct fixture *f, bool timeless, bool trusted, bool timed
 	struct cs_etm_clock clock;
 
 	cs_etm_clock__init(&clock, &f->metadata, &conv,
-			   (struct cs_etm_clock_options){ timeless, trusted, timed_sideband });
+			   (struct cs_etm_clock_options){ timeless, trusted, timed_sideband, 0 });
 	EXPECT_EQ(cs_etm_clock__time(&clock, 100), clock.mode >= CS_ETM_CLOCK_PERF ? 1007 : 100);
 	return clock.mode;
 }

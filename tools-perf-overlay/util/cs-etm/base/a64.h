@@ -35,6 +35,20 @@ static inline bool cs_etm_a64__is_udf(u32 insn)
 	return a64_is_udf(insn);
 }
 
+static inline bool cs_etm_a64__is_hvc(u32 insn)
+{
+	return (insn & 0xffe0001f) == 0xd4000002;
+}
+
+/*
+ * Whether an ERET that follows @insn is the one in KVM's __guest_enter(). No other has
+ * "ldp x29, x30, [x29, #N]" before it, since every other return leaves a stack frame.
+ */
+static inline bool cs_etm_a64__enters_guest(u32 insn)
+{
+	return (insn & 0xffc07fff) == 0xa9407bbd;
+}
+
 /* False if @insn is no waypoint. @wfx: whether WFI, WFE and their like are. */
 static inline bool cs_etm_a64__classify(u32 insn, bool wfx, struct cs_etm_waypoint *waypoint)
 {

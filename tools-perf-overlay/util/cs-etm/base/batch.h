@@ -64,13 +64,17 @@ struct cs_etm_range {
 
 #define CS_ETM_EL_UNKNOWN	0xff
 
-/* An ID stays valid until the trace replaces it, a sync point lacks it, or sync is lost. */
+/*
+ * An ID stays valid until the trace replaces it, a sync point lacks it, or sync is lost.
+ * No packet has @guest: decode/guest.h works it out.
+ */
 struct cs_etm_context {
 	u32 context_id;
 	u32 vmid;
 	u8 el;
 	bool has_context_id;
 	bool has_vmid;
+	bool guest;
 };
 
 enum cs_etm_note_type {

@@ -25,7 +25,8 @@ static inline bool cs_etm_context__equal(const struct cs_etm_context *a,
 					 const struct cs_etm_context *b)
 {
 	return a->context_id == b->context_id && a->vmid == b->vmid && a->el == b->el &&
-	       a->has_context_id == b->has_context_id && a->has_vmid == b->has_vmid;
+	       a->has_context_id == b->has_context_id && a->has_vmid == b->has_vmid &&
+	       a->guest == b->guest;
 }
 
 static inline bool cs_etm_image__contains(const struct cs_etm_image *image, u64 addr)

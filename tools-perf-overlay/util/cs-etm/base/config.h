@@ -41,6 +41,14 @@ static inline bool cs_etm_config__is_v4(const struct cs_etm_config *config)
 	return config->protocol >= CS_ETM_PROTOCOL_ETMV4;
 }
 
+/* A kernel at EL2 keeps the thread's ID in CONTEXTIDR_EL2, which is traced as the VMID. */
+static inline bool cs_etm_config__kernel_at_el2(const struct cs_etm_config *config)
+{
+	const u32 vmid = 1 << 7, vmidopt = 1 << 15;
+
+	return config->trcconfigr & (vmid | vmidopt);
+}
+
 /* Whether WFI, WFE and their like take an atom, as branches do: TRCIDR2.WFXMODE. */
 static inline bool cs_etm_config__traces_wfx(const struct cs_etm_config *config)
 {

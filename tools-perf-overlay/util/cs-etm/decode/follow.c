@@ -110,6 +110,7 @@ void cs_etm_follower__init(struct cs_etm_follower *follower, const struct cs_etm
 		.uses_returns	= config->trcconfigr & TRCCONFIGR_RS,
 		.ete		= config->protocol == CS_ETM_PROTOCOL_ETE,
 	};
+	cs_etm_guest__init(&follower->guest, config);
 	cs_etm_follower__reset(follower);
 }
 
@@ -126,6 +127,7 @@ void cs_etm_follower__reset(struct cs_etm_follower *follower)
 {
 	cs_etm_follower__lose_track(follower);
 	follower->context = cs_etm_context__unknown;
+	follower->guest = (struct cs_etm_guest){ .vhe = follower->guest.vhe };
 	follower->started = false;
 	follower->cycles_span_gap = false;
 }
@@ -176,10 +178,19 @@ int cs_etm_follower__discard(struct cs_etm_follower *follower)
 	       follower__end_transaction(follower);
 }
 
+static int follower__enter_context(struct cs_etm_follower *follower)
+{
+	const struct cs_etm_note note = {
+		.type = CS_ETM_NOTE_CONTEXT, .context = follower->context,
+	};
+
+	cs_etm_view__enter(follower->view, &follower->context);
+	return cs_etm_batch__add_note(follower->batch, &note);
+}
+
 static int follower__context(struct cs_etm_follower *follower, const struct cs_etm_pkt *packet)
 {
 	struct cs_etm_context *context = &follower->context;
-	struct cs_etm_note note = { .type = CS_ETM_NOTE_CONTEXT };
 
 	/*
 	 * A sync point gives the whole context. An ID that it lacks is no longer
@@ -190,6 +201,8 @@ static int follower__context(struct cs_etm_follower *follower, const struct cs_e
 	follower->wants_context = false;
 
 	context->el = packet->context.el;
+	context->guest = cs_etm_guest__runs(&follower->guest, follower->view, follower->batch,
+					    context->el, cs_etm_follower__pc(follower));
 	if (packet->context.has_context_id) {
 		context->context_id = packet->context.context_id;
 		context->has_context_id = true;
@@ -201,10 +214,7 @@ static int follower__context(struct cs_etm_follower *follower, const struct cs_e
 	if (follower->state == CS_ETM_PC_IN_OPENCSD && !packet->aarch32)
 		follower->state = CS_ETM_PC_AWAITED;
 	follower->aarch32 = packet->aarch32;
-
-	cs_etm_view__enter(follower->view, context);
-	note.context = *context;
-	return cs_etm_batch__add_note(follower->batch, &note);
+	return follower__enter_context(follower);
 }
 
 static int follower__address(struct cs_etm_follower *follower, u64 address)
@@ -227,7 +237,15 @@ static int follower__target(struct cs_etm_follower *follower, const struct cs_et
 {
 	int err = packet->has_address ? follower__address(follower, packet->address) : 0;
 
-	return err || !packet->has_context ? err : follower__context(follower, packet);
+	if (err || packet->has_context)
+		return err ?: follower__context(follower, packet);
+
+	/* A context can come before its address, which shows that the host is back. */
+	if (!follower->context.guest || packet->address != follower->guest.hvc_return)
+		return 0;
+	follower->guest.hvc_return = 0;
+	follower->context.guest = false;
+	return follower__enter_context(follower);
 }
 
 /* An indirect branch had no address, so it went to the top of the return stack. */
@@ -481,6 +499,7 @@ static int follower__exception(struct cs_etm_follower *follower, const struct cs
 		return 0;
 	}
 	follower__break_off(follower);
+	cs_etm_guest__exception(&follower->guest, follower->view, &note);
 	return cs_etm_batch__add_note(follower->batch, &note);
 }
 
@@ -638,6 +657,7 @@ static int follower__trace_on(struct cs_etm_follower *follower)
 	follower->cycles_span_gap = follower->counts_cycles &&
 				    follower->context.el != CS_ETM_EL_UNKNOWN;
 	note.spans_gap = follower->cycles_span_gap;
+	follower->guest.was_off = true;
 	follower__clear_returns(follower);
 	return cs_etm_batch__add_note(follower->batch, &note);
 }

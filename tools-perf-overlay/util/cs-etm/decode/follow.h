@@ -7,6 +7,7 @@
 #ifndef __PERF_CS_ETM_FOLLOW_H
 #define __PERF_CS_ETM_FOLLOW_H
 
+#include "guest.h"
 #include "opencsd.h"
 #include "walk.h"
 
@@ -82,6 +83,7 @@ enum cs_etm_pc_state {
  * @ete: the trace is ETE's, not ETMv4's
  * @in_transaction: the last that the notes said of a transaction was its start
  * @context: its el is CS_ETM_EL_UNKNOWN until the trace gives one
+ * @guest: tells whether that is a guest's
  * @aarch32: the execution state that goes with @context
  * @started: a Trace Info has come since sync was last lost
  * @after_info: no address has been followed since the last Trace Info
@@ -106,6 +108,7 @@ struct cs_etm_follower {
 	bool ete;
 	bool in_transaction;
 	struct cs_etm_context context;
+	struct cs_etm_guest guest;
 	bool aarch32;
 	bool started;
 	bool after_info;

@@ -207,10 +207,13 @@ int cs_etm_caller__start(const struct cs_etm_caller *caller, u64 target);
 /* A call at @ip, which is to return to @next. */
 int cs_etm_caller__call(const struct cs_etm_caller *caller, u64 ip, u64 next, u64 target);
 
-/* Whether the return at @ip stays on its stack, if it goes to the innermost call. */
+/*
+ * Whether the return at @ip stays on its stack, if it goes to the innermost call. The
+ * host's kernel switches stacks along with the thread, but no ID tells a guest's apart.
+ */
 static inline bool cs_etm_caller__is_plain_return(const struct cs_etm_caller *caller, u64 ip)
 {
-	return cs_etm_place__in_kernel(caller->place, ip) ||
+	return (cs_etm_place__in_kernel(caller->place, ip) && !caller->place->task->runner.guest) ||
 	       cs_etm_functions__sp_use(caller->functions, caller->memory, caller->place, ip) !=
 	       CS_ETM_SP_SWAPPED;
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <linux/kernel.h>
 
+#include "../base/a64.h"
 #include "flow.h"
 #include "util/arm-insn.h"
 #include "util/auxtrace.h"
@@ -59,6 +60,7 @@ const struct cs_etm_exception *cs_etm_exception__find(const struct cs_etm_config
 #define FLAGS_SYSRET	(FLAGS_RETURN | PERF_IP_FLAG_SYSCALLRET)
 #define FLAGS_INT	(FLAGS_CALL | PERF_IP_FLAG_INTERRUPT)
 #define FLAGS_IRET	(FLAGS_RETURN | PERF_IP_FLAG_INTERRUPT)
+#define FLAGS_VMENTRY	(FLAGS_CALL | PERF_IP_FLAG_VMENTRY)
 #define FLAGS_HW_INT	(FLAGS_INT | PERF_IP_FLAG_ASYNC)
 
 static struct cs_etm_flow *consumer__flow(const struct cs_etm_consumer *consumer)
@@ -123,6 +125,15 @@ static bool flow__returns_from_syscall(struct cs_etm_flow *flow, u64 target,
 	return flow__is_svc(flow, place, target - (set == CS_ETM_T32 ? 2 : 4), set);
 }
 
+static bool flow__enters_guest(struct cs_etm_flow *flow, const struct cs_etm_event *eret)
+{
+	u32 opcode;
+
+	return eret->place.el == 2 &&
+	       cs_etm_memory__opcode(flow->stacks.memory, &eret->place, eret->ip - 4, &opcode) &&
+	       cs_etm_a64__enters_guest(opcode);
+}
+
 /* The event that was kept back went to @target, which is zero if that is not known. */
 static int flow__resolve(struct cs_etm_flow *flow, u64 target, enum cs_etm_insn_set set, u64 time)
 {
@@ -133,6 +144,11 @@ static int flow__resolve(struct cs_etm_flow *flow, u64 target, enum cs_etm_insn_
 	edge->time = time;
 	if (edge->flags == FLAGS_IRET && target && flow__returns_from_syscall(flow, target, set))
 		edge->flags = FLAGS_SYSRET;
+	/* That returns from nothing: the guest's exit comes back into the same calls. */
+	if (edge->flags == FLAGS_IRET && flow__enters_guest(flow, edge)) {
+		edge->flags = FLAGS_VMENTRY;
+		edge->branch = CS_ETM_BRANCH_NONE;
+	}
 
 	flow->edge_weight = 0;
 	return weight ? cs_etm_sampler__instruction(&flow->sampler, edge, weight) : 0;
@@ -207,6 +223,14 @@ static int flow__arrive(struct cs_etm_flow *flow, u64 addr, enum cs_etm_insn_set
 {
 	const struct cs_etm_place *place = &flow->consumer.place;
 	int err = 0;
+
+	/* Both addresses of a sample are looked up in one machine. */
+	if (flow->state != CS_ETM_FLOW_STOPPED &&
+	    flow->last.place.task->machine != place->task->machine) {
+		err = flow__stop(flow, 0, time);
+		if (err)
+			return err;
+	}
 
 	if (flow->state == CS_ETM_FLOW_BRANCHED || flow->state == CS_ETM_FLOW_EXCEPTED) {
 		if (flow->state == CS_ETM_FLOW_BRANCHED)

@@ -62,6 +62,8 @@ enum cs_etm_gap {
 	CS_ETM_GAP_RESTART,
 	/* The few instructions of KPTI's trampoline, or of a uprobe's, are in no file. */
 	CS_ETM_GAP_TRAMPOLINE,
+	/* A guest runs, and its code is not to be read. */
+	CS_ETM_GAP_GUEST,
 	/* A snapshot begins, or --time leaves trace out. */
 	CS_ETM_GAP_LEFT_OUT,
 	/* The kernel turned trace off after it had lost some. */

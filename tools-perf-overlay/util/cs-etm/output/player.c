@@ -4,6 +4,7 @@
 #include "player.h"
 #include "util/auxtrace.h"
 #include "util/debug.h"
+#include "util/util.h"
 
 void cs_etm_player__load(struct cs_etm_player *player, const struct cs_etm_batch *batch,
 			 const struct cs_etm_dates *dates, const struct cs_etm_fifo *moments)
@@ -92,9 +93,27 @@ static int player__searched(struct cs_etm_player *player, u64 bytes, u64 time)
 	return 0;
 }
 
+static bool player__leaves_out_guest(const struct cs_etm_player *player)
+{
+	const struct cs_etm_place *place = &player->consumer->place;
+
+	return cs_etm_runner__is_left_out(place->task->runner, place->el);
+}
+
+static int player__skip_guest(struct cs_etm_player *player, u64 time)
+{
+	if (!perf_guest)
+		pr_warning_once("CS ETM: a guest was traced too, and is left out. To decode its kernel, give --guestvmlinux. To trace only the host, record cs_etm//H.\n");
+	return player->gap == CS_ETM_GAP_GUEST ? 0 :
+	       cs_etm_player__gap(player, CS_ETM_GAP_GUEST, 0, time);
+}
+
 static int player__no_code(struct cs_etm_player *player, u64 addr, u64 time)
 {
 	enum cs_etm_gap reason = CS_ETM_GAP_NO_CODE;
+
+	if (player__leaves_out_guest(player))
+		return player__skip_guest(player, time);
 
 	/* With no address, the code that cannot be read has returned to its caller. */
 	if (addr ? cs_etm_memory__is_trampoline(player->memory, &player->consumer->place, addr) :
@@ -110,6 +129,8 @@ static int player__no_code(struct cs_etm_player *player, u64 addr, u64 time)
 /* In unreadable code, an exception would only add a begin and an end with nothing between. */
 static bool player__hides(const struct cs_etm_player *player, const struct cs_etm_note *exception)
 {
+	if (player->gap == CS_ETM_GAP_GUEST)
+		return false;
 	if (player->gap != CS_ETM_GAP_TRAMPOLINE || !exception->has_address)
 		return cs_etm_gap__effects[player->gap].in_code;
 	return cs_etm_memory__is_trampoline(player->memory, &player->consumer->place,
@@ -142,6 +163,8 @@ static int player__note(struct cs_etm_player *player, const struct cs_etm_note *
 	case CS_ETM_NOTE_NO_CODE:
 		return player__no_code(player, note->value, time);
 	case CS_ETM_NOTE_EXCEPTION:
+		if (player__leaves_out_guest(player))
+			return player__skip_guest(player, time);
 		if (player__hides(player, note))
 			return 0;
 		if (note->has_address)

@@ -336,7 +336,7 @@ int cs_etm_unit_stacks__branch(struct cs_etm_unit_stacks *unit, const struct cs_
 					   CS_ETM_FRAME_EXCEPTION,
 					   cs_etm_place__in_kernel(&event->place, event->ip));
 
-	/* An exception return belongs to the thread that it goes to, which can be a guest. */
+	/* An exception return belongs to the thread that it goes to. */
 	if (event->branch == CS_ETM_BRANCH_ERET)
 		err = cs_etm_unit_stacks__move(unit, to);
 	if (err || !event->branch || (event->branch == CS_ETM_BRANCH_JUMP && !event->indirect))

@@ -53,7 +53,8 @@ static struct perf_event_attr synth__common_attr(const struct cs_etm_synth *synt
 		.exclude_kernel = traced->exclude_kernel,
 		.exclude_hv = traced->exclude_hv,
 		.exclude_host = traced->exclude_host,
-		.exclude_guest = traced->exclude_guest,
+		/* perf record sets this by itself for user code, and it would show in the name. */
+		.exclude_guest = traced->exclude_guest && !traced->exclude_kernel,
 		.sample_id_all = traced->sample_id_all,
 	};
 

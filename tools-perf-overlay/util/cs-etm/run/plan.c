@@ -82,8 +82,29 @@ static struct cut planner__scan_to(const struct cs_etm_planner *planner, size_t 
 	}
 }
 
+/*
+ * A segment must not start in a guest that its first context does not show. A guest's own
+ * time keeps it from that. On other clocks, this goes by the contexts at the sync points.
+ */
+static bool planner__may_hide_guest(struct cs_etm_planner *planner,
+				    const struct cs_etm_context *context)
+{
+	const struct cs_etm_versions any = { UINT32_MAX, UINT32_MAX };
+	const struct cs_etm_shared *shared = planner->shared;
+
+	if (shared->clock.mode >= CS_ETM_CLOCK_PERF)
+		return false;
+	if (cs_etm_config__kernel_at_el2(planner->unit->config)) {
+		planner->has_guests |= context->el == 1;
+		return planner->has_guests && !context->el;
+	}
+	return shared->clock.host_kernel && context->has_context_id &&
+	       (!context->context_id ||
+		!cs_etm_history__thread(&shared->history, context->context_id, any));
+}
+
 /* Whether the sync point at @cut->sync has a seam. If so, this fills in the rest of @cut. */
-static bool planner__find_seam(const struct cs_etm_planner *planner, struct cut *cut)
+static bool planner__find_seam(struct cs_etm_planner *planner, struct cut *cut)
 {
 	const u8 *data = cs_etm_feed__data(planner->feed);
 	size_t size = cs_etm_feed__record(planner->feed)->size;
@@ -96,7 +117,8 @@ static bool planner__find_seam(const struct cs_etm_planner *planner, struct cut 
 	cut->exact = planner__can_scan(planner);
 	if (!cs_etm_scanner__seam(&cut->scanner, data + cut->sync,
 				  min_t(size_t, (size - cut->sync - 1), SEAM_REACH), cut->exact,
-				  &seam))
+				  &seam) ||
+	    planner__may_hide_guest(planner, &cut->scanner.context))
 		return false;
 
 	cut->end = cut->sync + seam.size;
@@ -116,7 +138,7 @@ static bool planner__find_seam(const struct cs_etm_planner *planner, struct cut 
 }
 
 /* The first seam whose sync point is between offsets @from and @to. With none, its end is zero. */
-static struct cut planner__first_seam(const struct cs_etm_planner *planner, size_t from, size_t to)
+static struct cut planner__first_seam(struct cs_etm_planner *planner, size_t from, size_t to)
 {
 	const struct cs_etm_config *config = planner->unit->config;
 	const u8 *data = cs_etm_feed__data(planner->feed), *sync;
@@ -148,10 +170,19 @@ static struct cs_etm_interval planner__find_start(struct cs_etm_planner *planner
 	const struct cs_etm_feed_record *record = cs_etm_feed__record(planner->feed);
 	struct cs_etm_scanner scanner = planner->scanner;
 	struct cs_etm_stamps *stamps = &planner->stamps;
+	u64 started = planner->schedule.started;
 	struct cs_etm_interval first;
+
+	/* A guest's time shows only against some earlier time of the host's. */
+	if (!stamps->time && started > CS_ETM_MAX_SKEW && started < stamps->written &&
+	    stamps->clock->mode == CS_ETM_CLOCK_SIDEBAND &&
+	    !(record->flags & CS_ETM_FRAGMENT_NO_RECORD))
+		stamps->time = started - CS_ETM_MAX_SKEW;
 
 	first = cs_etm_stamps__scan(stamps, &scanner, cs_etm_feed__data(planner->feed),
 				    planner->seam, to);
+	if (first.time && first.time + CS_ETM_MAX_SKEW == started)
+		first.time = started;
 	first.ran_after |= first.ran_before || first.ran_between;
 	stamps->has_markers |= scanner.seen_marker;
 	planner->scanner.context = scanner.context;

@@ -21,6 +21,7 @@
  * @held: the latest time that any trace so far may be given
  * @follows: that is no seam, nor the start of an AUX record
  * @foreign_ids: a context ID was from another PID namespace than the records
+ * @has_guests: a sync point has been in a guest's kernel
  */
 struct cs_etm_planner {
 	const struct cs_etm_shared *shared;
@@ -33,6 +34,7 @@ struct cs_etm_planner {
 	u64 held;
 	bool follows;
 	bool foreign_ids;
+	bool has_guests;
 };
 
 void cs_etm_planner__init(struct cs_etm_planner *planner, const struct cs_etm_shared *shared,

@@ -493,7 +493,7 @@ static bool images__find(struct cs_etm_images *images, struct cs_etm_runner runn
 	struct dso *dso;
 	bool found;
 
-	if (!source.machine || (runner.guest && !perf_guest))
+	if (!source.machine || cs_etm_runner__is_left_out(runner, el))
 		return false;
 
 	if (cs_etm_machine__in_kernel(source.machine, el, addr)) {

@@ -15,7 +15,7 @@ struct cs_etm_runner cs_etm_memory__runner(struct cs_etm_memory *memory,
 
 	memory->foreign_ids |= turn->timed && cs_etm_turn__lacks(turn, memory->images->history,
 								 memory->config, context);
-	if (!runner.guest && (runner.tid == -1 || memory->foreign_ids))
+	if (runner.tid == -1 || memory->foreign_ids)
 		runner.tid = turn->tid;
 	return runner;
 }

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "schedule.h"
-#include "util/cs-etm.h"
 #include "util/event.h"
-#include "util/util.h"
 
 /* A record of @type, which puts thread @tid on the CPU unless that is -1. */
 struct entry {
@@ -48,8 +46,10 @@ int cs_etm_schedule__add(struct cs_etm_schedule *schedule, const union perf_even
 		break;
 	case PERF_RECORD_ITRACE_START:
 		entry.tid = event->itrace_start.tid;
+		schedule->started = schedule->started ?: time;
 		break;
 	case PERF_RECORD_AUX:
+		schedule->started = schedule->started ?: UINT64_MAX;
 		break;
 	default:
 		return 0;
@@ -136,26 +136,12 @@ int cs_etm_schedule__take(struct cs_etm_schedule *schedule, const struct cs_etm_
 	return schedule__add_turn(schedule, writer, since, turns);
 }
 
-/* A kernel at EL2 keeps the thread's ID in CONTEXTIDR_EL2, which is traced as the VMID. */
-static bool config__kernel_at_el2(const struct cs_etm_config *config)
-{
-	return config->trcconfigr & (TRCCONFIGR_VMID | TRCCONFIGR_VMIDOPT);
-}
-
-/* EL1 is a guest under a host at EL2. Without IDs to show that, the user has to ask for guests. */
-static bool context__in_guest(const struct cs_etm_context *context,
-			      const struct cs_etm_config *config)
-{
-	return context->el == 1 && (config__kernel_at_el2(config) ||
-				    (perf_guest && !(config->trcconfigr & TRCCONFIGR_CID)));
-}
-
-/* The thread ID in @context, or -1. */
+/* The host's thread ID in @context, or -1. */
 static pid_t context__tid(const struct cs_etm_context *context, const struct cs_etm_config *config)
 {
-	pid_t tid = context->has_context_id ? (pid_t)context->context_id : -1;
+	pid_t tid = context->has_context_id && !context->guest ? (pid_t)context->context_id : -1;
 
-	if (config__kernel_at_el2(config))
+	if (cs_etm_config__kernel_at_el2(config))
 		tid = context->has_vmid ? (pid_t)context->vmid : -1;
 
 	/* The idle thread has no user code, so this kernel does not set the register. */
@@ -165,9 +151,7 @@ static pid_t context__tid(const struct cs_etm_context *context, const struct cs_
 struct cs_etm_runner cs_etm_context__runner(const struct cs_etm_context *context,
 					    const struct cs_etm_config *config)
 {
-	if (context__in_guest(context, config))
-		return (struct cs_etm_runner){ .guest = true };
-	return (struct cs_etm_runner){ .tid = context__tid(context, config) };
+	return (struct cs_etm_runner){ context__tid(context, config), context->guest };
 }
 
 /* Switch records for the whole CPU name every thread that runs, by the same IDs as the rest. */

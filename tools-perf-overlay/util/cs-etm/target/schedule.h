@@ -15,7 +15,7 @@
 #include "../base/spool.h"
 #include "history.h"
 
-/* A thread of the host, where @tid is -1 if it is not known, or the default guest. */
+/* A thread of the host, where @tid is -1 if it is not known, or the @guest that it runs. */
 struct cs_etm_runner {
 	pid_t tid;
 	bool guest;
@@ -56,6 +56,7 @@ struct cs_etm_turn {
 /**
  * struct cs_etm_schedule - the threads of one CPU, all through the recording
  * @switches: the records that have been read, and not yet been taken
+ * @started: the time of the first ITRACE_START, UINT64_MAX if an AUX record came before, or 0
  * @scheduled: the thread that those before them last put on the CPU, or -1
  * @busy: the last such thread that was not the idle one, or -1
  * @complete: the records tell of each switch to a traced thread
@@ -66,6 +67,7 @@ struct cs_etm_turn {
  */
 struct cs_etm_schedule {
 	struct cs_etm_queue switches;
+	u64 started;
 	pid_t scheduled;
 	pid_t busy;
 	bool complete;

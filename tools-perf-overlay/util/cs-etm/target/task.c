@@ -6,6 +6,7 @@
 #include "util/int-hash.h"
 #include "util/machine.h"
 #include "util/thread.h"
+#include "util/util.h"
 
 int cs_etm_tasks__init(struct cs_etm_tasks *tasks, struct machines *machines,
 		       const struct cs_etm_history *history)
@@ -35,6 +36,11 @@ void cs_etm_tasks__exit(struct cs_etm_tasks *tasks)
 	int_hash__delete(&tasks->guests, task__delete);
 }
 
+bool cs_etm_runner__is_left_out(struct cs_etm_runner runner, u8 el)
+{
+	return runner.guest && (!perf_guest || !el);
+}
+
 struct machine *cs_etm_runner__machine(struct cs_etm_runner runner, struct machines *machines)
 {
 	return runner.guest ? machines__find_guest(machines, DEFAULT_GUEST_KERNEL_ID) :
@@ -59,7 +65,8 @@ struct cs_etm_task *cs_etm_tasks__findnew(struct cs_etm_tasks *tasks, struct cs_
 	struct cs_etm_task *task;
 
 	if (runner.guest)
-		task = int_hash__findnew(tasks->guests, cpu, sizeof(*task));
+		task = int_hash__findnew(tasks->guests, runner.tid > 0 ? runner.tid : ~cpu,
+					 sizeof(*task));
 	else if (runner.tid <= 0)
 		task = int_hash__findnew(tasks->idle, runner.tid ? ~cpu : cpu, sizeof(*task));
 	else
@@ -70,7 +77,7 @@ struct cs_etm_task *cs_etm_tasks__findnew(struct cs_etm_tasks *tasks, struct cs_
 	task->runner = runner;
 	task->machine = cs_etm_runner__machine(runner, tasks->machines);
 	if (task->machine)
-		task->thread = tasks__thread(tasks, task->machine, runner.tid);
+		task->thread = tasks__thread(tasks, task->machine, runner.guest ? 0 : runner.tid);
 	return task->thread ? task : NULL;
 }
 

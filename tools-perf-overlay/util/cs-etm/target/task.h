@@ -10,7 +10,7 @@ struct machines;
 struct thread;
 
 /**
- * struct cs_etm_task - a thread, or one CPU's idle thread, or the guest on one CPU
+ * struct cs_etm_task - a thread, or one CPU's idle thread, or one CPU of a guest
  * @runner: its name in the trace
  * @machine: the host, or the guest
  * @thread: holds a reference
@@ -42,7 +42,7 @@ struct cs_etm_place {
  * @history: tells which process a thread is in
  * @by_tid: the host's threads
  * @idle: the idle threads by CPU, and the unknown ones by its complement
- * @guests: by CPU
+ * @guests: by the host's thread, or if that is not known by the CPU's complement
  */
 struct cs_etm_tasks {
 	struct machines *machines;
@@ -66,6 +66,9 @@ struct cs_etm_task *cs_etm_tasks__find(const struct cs_etm_tasks *tasks, pid_t t
 
 /* perf has processed @event, which may have replaced a thread. Returns 0 or -ENOMEM. */
 int cs_etm_tasks__delivered(struct cs_etm_tasks *tasks, const union perf_event *event);
+
+/* Whether the code of @runner at @el is not to be read. No record has a guest's user maps. */
+bool cs_etm_runner__is_left_out(struct cs_etm_runner runner, u8 el);
 
 /* The machine that @runner is on. NULL if memory is short. */
 struct machine *cs_etm_runner__machine(struct cs_etm_runner runner, struct machines *machines);

@@ -34,11 +34,7 @@ void cs_etm_clock__init(struct cs_etm_clock *clock, const struct cs_etm_metadata
 		clock->conversion.time_mult = conv->time_mult;
 		clock->conversion.time_zero = conv->time_zero;
 	}
-	if (event_contains(*conv, cap_user_time_short)) {
-		clock->conversion.time_cycles = conv->time_cycles;
-		clock->conversion.time_mask = conv->time_mask;
-		clock->conversion.cap_user_time_short = conv->cap_user_time_short;
-	}
+	clock->host_kernel = options.host_kernel;
 
 	for (int i = 0; i < metadata->nr_configs; i++) {
 		const struct cs_etm_config *config = &metadata->configs[i];
@@ -193,6 +189,9 @@ u64 cs_etm_clock__time(const struct cs_etm_clock *clock, u64 timestamp)
 	/* Despite its prototype, this does not change the conversion. */
 	if (clock->conversion.time_mult)
 		time = tsc_to_perf_time(time, (struct perf_tsc_conversion *)&clock->conversion);
+	/* A guest's counter can be less than the host's was when it booted. */
+	if ((s64)time < 0 && (s64)timestamp >= 0)
+		return 1;
 	return time - min(time, clock__ahead(clock, timestamp));
 }
 

@@ -36,7 +36,8 @@ struct cs_etm_suspend {
  * @mode: it does not change once it is @settled, and no trace is decoded before that
  * @settled: the trace has been checked for timestamps that are all zero
  * @nr_checked: how many fragments that has taken so far
- * @conversion: from the kernel's counter to perf's time
+ * @host_kernel: as in the options
+ * @conversion: from the kernel's counter to perf's time. A timestamp is never short of bits.
  * @suspends: the struct cs_etm_suspend found so far, in order
  * @now: the time of the latest record, which samples take if timestamps cannot date them
  */
@@ -44,21 +45,24 @@ struct cs_etm_clock {
 	enum cs_etm_clock_mode mode;
 	bool settled;
 	unsigned int nr_checked;
+	bool host_kernel;
 	struct perf_tsc_conversion conversion;
 	struct cs_etm_fifo suspends;
 	u64 now;
 };
 
 /**
- * struct cs_etm_clock_options - what decides the mode, besides the metadata
+ * struct cs_etm_clock_options - what the clock depends on, besides the metadata
  * @timeless: --itrace=Z
  * @trusted: --itrace=T
  * @timed_sideband: MMAP and COMM records have times
+ * @host_kernel: the host's kernel is traced, part of which runs in a guest's time
  */
 struct cs_etm_clock_options {
 	bool timeless;
 	bool trusted;
 	bool timed_sideband;
+	bool host_kernel;
 };
 
 struct cs_etm_fragment;

@@ -119,7 +119,7 @@ static void dater__reach(struct dater *dater, struct cs_etm_note *stamp, u64 tim
 static u64 dater__believe(struct dater *dater, const struct cs_etm_note *stamp)
 {
 	const struct cs_etm_note *end = batch__end_of_notes(dater->batch);
-	u64 later, time = cs_etm_stamps__time(dater->stamps, stamp->value);
+	u64 later, time = cs_etm_stamps__next(dater->stamps, stamp->value);
 	bool synced = false;
 
 	if (!time || time - dater->stamps->time < CS_ETM_LEAP)

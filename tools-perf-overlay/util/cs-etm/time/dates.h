@@ -35,6 +35,7 @@
  * @time: how far its trace has been dated
  * @written: the time of the AUX record, or zero if that is not known
  * @ceiling: the time of a good timestamp that is still to come, or zero
+ * @offset: makes a guest's timestamps go on from the host's last, or is zero
  * @uncounted: the cycles before the last timestamp that the next cycle count includes
  * @stamped: there has been one in this AUX record
  * @unbroken: there has been no gap since
@@ -47,6 +48,7 @@ struct cs_etm_stamps {
 	u64 time;
 	u64 written;
 	u64 ceiling;
+	u64 offset;
 	u32 uncounted;
 	bool stamped;
 	bool unbroken;
@@ -79,6 +81,15 @@ struct cs_etm_interval {
 
 /* The time that @timestamp stands for, or zero if it is damaged. It is not before @stamps->time. */
 u64 cs_etm_stamps__time(struct cs_etm_stamps *stamps, u64 timestamp);
+
+/*
+ * The same for the next timestamp in the trace, which may be in a guest's time.
+ *
+ * From KVM's vcpu_load() to its vcpu_put(), all timestamps are less CNTVOFF_EL2, those of
+ * the host's kernel too (D3.3). No record has that offset. So the first of them is put at
+ * the time of the host's last, and the rest keep their distances from it.
+ */
+u64 cs_etm_stamps__next(struct cs_etm_stamps *stamps, u64 timestamp);
 
 /* Whether the next sync point in the @len bytes at @data shows that @time is too late. */
 bool cs_etm_stamps__refute(struct cs_etm_stamps *stamps, const struct cs_etm_config *config,

@@ -20,6 +20,26 @@ u64 cs_etm_stamps__time(struct cs_etm_stamps *stamps, u64 timestamp)
 	return max(time, stamps->time);
 }
 
+u64 cs_etm_stamps__next(struct cs_etm_stamps *stamps, u64 timestamp)
+{
+	const struct cs_etm_clock *clock = stamps->clock;
+	u64 since, time = cs_etm_stamps__time(stamps, timestamp);
+
+	if (time > stamps->time || !clock->host_kernel || clock->mode < CS_ETM_CLOCK_PERF ||
+	    !timestamp ||
+	    (time && cs_etm_clock__time(clock, timestamp) + CS_ETM_MAX_SKEW >= stamps->time)) {
+		stamps->offset = 0;
+		return time;
+	}
+
+	since = cs_etm_clock__ticks_to_ns(clock, timestamp);
+	if (stamps->offset && since + stamps->offset >= stamps->time &&
+	    since + stamps->offset <= (stamps->ceiling ?: stamps->written))
+		return since + stamps->offset;
+	stamps->offset = stamps->time - since;
+	return time;
+}
+
 /* Most timestamps give only their low bits, so damage lasts until a sync point gives them all. */
 bool cs_etm_stamps__refute(struct cs_etm_stamps *stamps, const struct cs_etm_config *config,
 			   u64 time, const u8 *data, size_t len)
@@ -71,7 +91,7 @@ struct cs_etm_interval cs_etm_stamps__scan(struct cs_etm_stamps *stamps,
 			found.stopped = found.stopped ?: found.end;
 			found.resumed = found.end;
 		} else if (step.end == CS_ETM_STEP_TIMESTAMP) {
-			found.time = cs_etm_stamps__time(stamps, step.timestamp);
+			found.time = cs_etm_stamps__next(stamps, step.timestamp);
 			if (found.time && cs_etm_stamps__refute(stamps, scanner->config, found.time,
 								data + found.end, to - found.end))
 				found.time = 0;

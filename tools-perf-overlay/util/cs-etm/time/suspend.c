@@ -6,6 +6,7 @@
 #include "../input/probe.h"
 #include "dates.h"
 #include "suspend.h"
+#include "util/debug.h"
 
 /* No suspend is shorter. A smaller excess can only make a known one more exact. */
 #define MIN_SUSPEND	(100 * NSEC_PER_USEC)
@@ -134,6 +135,7 @@ static int finder__correct(struct cs_etm_suspend_finder *finder,
 			break;
 		err = cs_etm_clock__add_suspend(clock, leap, length);
 		finder->confirmed = false;
+		finder->resumed = evidence->written;
 		excess -= length;
 	}
 	if (!err && excess)
@@ -172,6 +174,21 @@ static int finder__weigh(struct cs_etm_suspend_finder *finder,
 	pending->last = 0;
 	finder->sound = max(finder->sound, evidence->last);
 	return err;
+}
+
+/* Trace that ran after the last suspend had ended cannot have a timestamp from before its end. */
+static void finder__reconsider(struct cs_etm_suspend_finder *finder,
+			       const struct cs_etm_evidence *evidence)
+{
+	struct cs_etm_clock *clock = finder->clock;
+	const struct cs_etm_suspend *last = cs_etm_fifo__last(&clock->suspends);
+	u64 time = cs_etm_clock__time(clock, evidence->last);
+
+	if (last && evidence->last < last->within.to && time > finder->resumed &&
+	    time <= evidence->written) {
+		pr_debug("CS ETM: that was no suspend, but a guest whose time is ahead\n");
+		clock->suspends.nr--;
+	}
 }
 
 static bool finder__wants(const struct cs_etm_suspend_finder *finder, u64 written)
@@ -214,6 +231,7 @@ int cs_etm_suspend_finder__check(struct cs_etm_suspend_finder *finder,
 	if (err || !tail.evidence.last)
 		return err;
 
+	finder__reconsider(finder, &tail.evidence);
 	excess = evidence__excess(&tail.evidence, clock);
 	finder->confirmed |= excess < MIN_SUSPEND &&
 			     clock__excess(clock, tail.evidence.last, written - MIN_SUSPEND);

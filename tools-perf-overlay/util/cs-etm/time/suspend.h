@@ -37,6 +37,7 @@ struct cs_etm_evidence {
  * struct cs_etm_suspend_finder - all zeros but for @clock at first
  * @clock: gets the corrections
  * @sound: the latest timestamp that is not too late
+ * @resumed: the last suspend was over by this time
  * @pending: evidence that waits for more
  * @confirmed: two AUX records have agreed on the length of the last suspend
  * @alert: the last fragment that was looked at was too late
@@ -46,6 +47,7 @@ struct cs_etm_evidence {
 struct cs_etm_suspend_finder {
 	struct cs_etm_clock *clock;
 	u64 sound;
+	u64 resumed;
 	struct cs_etm_evidence pending;
 	bool confirmed;
 	bool alert;
