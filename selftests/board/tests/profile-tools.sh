@@ -32,10 +32,12 @@ compile -static -fuse-ld=lld -o maze &&
 	compile -fPIE -pie -fuse-ld=lld -o maze-lld &&
 	compile -fPIE -pie -fuse-ld=bfd -o maze-bfd &&
 	aarch64-linux-gnu-gcc "${FLAGS[@]}" -fPIC -shared -o libcover.so "$SOURCES/cover.c" &&
-	aarch64-linux-gnu-gcc -o cover -L. -lcover -Wl,-rpath,"$WORK" || exit
+	aarch64-linux-gnu-gcc -o cover -L. -lcover -Wl,-rpath,"$WORK" &&
+	clang --target=aarch64-linux-gnu -O2 "${FLAGS[@]}" -fuse-ld=lld -o joiner "$SOURCES/joiner.c" &&
+	llvm-bolt joiner -o joiner-again --enable-bat >again.log 2>&1 || exit
 
 on_board --cpus 1 <<-END
-	for name in maze maze-lld maze-bfd; do
+	for name in maze maze-lld maze-bfd joiner joiner-again; do
 		record \$name -e cs_etm//u -- ./\$name $ROUNDS
 	done
 	record strobed -e cs_etm/autofdo,preset=2/u -- ./maze $((4 * ROUNDS))
@@ -139,6 +141,26 @@ bolt_profile()
 	qemu-aarch64 -L "$ROOT" "./$1.bolt" $ROUNDS
 }
 
+# How often each block was entered from within its function.
+bolt_entries()
+{
+	awk '$2 == $5 && $6 != 0 { entries[$5 " " $6] += $8 }
+		END { for (block in entries) print block, entries[block] }' "$1" | sort
+}
+
+# BOLT maps the profile of a program that it has rewritten back to the original.
+bolt_again()
+{
+	local name
+
+	for name in joiner joiner-again; do
+		convert $name --to-bolt $name.pa --dso $name
+		perf2bolt --pa -p $name.pa -o $name.fdata $name >$name.bolt-log 2>&1
+		bolt_entries $name.fdata | grep '^main ' >$name.entries
+	done
+	diff joiner.entries joiner-again.entries
+}
+
 gcov_profile()
 {
 	convert "$1" --to-autofdo "$1.txt" --dso "$1"
@@ -196,6 +218,22 @@ kernel_profile()
 	convert kernel --to-bolt kernel.pa --dso vmlinux --vmlinux vmlinux.made
 	expect "the calls of getppid" "$(awk -v to="$(address_of vmlinux.made __arm64_sys_getppid)" \
 		'$1 == "B" && $3 == to { print $4 }' kernel.pa)" = $((ROUNDS / 500 - 1))
+}
+
+# The driver that stops the trace is a module. perf script tells how often it was called.
+module_profile()
+{
+	local module=$BUILD/board/linux-${KERNELS[0]}/module/coresight-etm4x.ko calls at
+
+	calls=$(perf script -f -i kernel.data --itrace=c -F addr,sym,symoff 2>/dev/null |
+		grep -c ' etm4_disable+0x0$')
+	at=$(address_of "$module" etm4_disable)
+	convert kernel --dso "$module" --to-{lcov,llvm,autofdo,bolt,callgrind}=module/ "$@"
+	once "FNDA:$calls,etm4_disable" <(grep -h 'etm4_disable$' module/*.lcov)
+	once "->$at:$calls" module/*.llvm
+	once "->$at:$calls" module/*.autofdo
+	once "B 0 $at $calls 0" module/*.bolt
+	once fn=etm4_disable <(grep -hx fn=etm4_disable module/*.callgrind)
 }
 
 merged()
@@ -258,10 +296,13 @@ for name in maze maze-lld maze-bfd; do
 	check "BOLT has the exact calls of $name, and the result runs" bolt_profile $name
 	check "create_gcov has the exact calls of $name" gcov_profile $name
 done
+check "BOLT's second round has the edges of the first" bolt_again
 check "clang rebuilds with the profile" llvm_rebuild
 check "callgrind_annotate has the exact costs" callgrind_profile
 check "a library's coverage is gcov's" lcov_profile
 check "the kernel's profile has its link addresses" kernel_profile
+check "a module has a profile in every format" module_profile
+check "likewise when the symbols are not from kallsyms" module_profile --vmlinux vmlinux.made
 check "profiles merge" merged
 check "so do strobed ones" merged_strobed
 check "llvm-profgen and perf2bolt still read samples" from_samples

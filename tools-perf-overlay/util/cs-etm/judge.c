@@ -8,6 +8,7 @@
 #include "util/auxtrace.h"
 #include "util/data.h"
 #include "util/env.h"
+#include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/sample.h"
 #include "util/session.h"
@@ -67,6 +68,13 @@ int cs_etm_judge__observe(struct cs_etm_judge *judge, const union perf_event *ev
 	u32 type = event->header.type;
 	bool running;
 
+	/* The only samples of a dummy event are those that mark a trigger. */
+	if (type == PERF_RECORD_SAMPLE) {
+		struct evlist *evlist = judge->sampling->shared->sideband.session->evlist;
+		struct evsel *evsel = evlist__id2evsel(evlist, sample->id);
+
+		judge->triggered |= evsel && evsel__is_dummy_event(evsel);
+	}
 	if (!judge->busy || !unit || sample->time == UINT64_MAX)
 		return 0;
 
@@ -154,7 +162,8 @@ static bool judge__snapshots_have_all(const struct cs_etm_judge *judge)
 		last_start = max(last_start, last ? last->start : 0);
 		last_seen = max(last_seen, streams[i].player.sight.last_seen);
 	}
-	return !shared->losses.overwritten && !judge->unseen->found && last_start <= last_seen;
+	return !shared->losses.overwritten && !judge->unseen->found && !judge->triggered &&
+	       last_start <= last_seen;
 }
 
 /* Whether there are losses that no time is known for, because the trace is only counted. */
@@ -176,12 +185,14 @@ void cs_etm_judge__finish(const struct cs_etm_judge *judge)
 	bool timed = shared->clock.mode == CS_ETM_CLOCK_SIDEBAND && judge->unseen->switches &&
 		     !shared->topology->per_thread;
 	bool snapshot = judge->unseen->snapshot;
-	/* Only the command line tells of a filter, or of the events being disabled. */
+	/* Only the command line tells of the events being disabled. */
 	const bool omits[NR_TRACE_OMISSIONS] = {
 		[TRACE_OMISSION_SNAPSHOTS] = verdict && snapshot &&
 					     !(timed && judge__snapshots_have_all(judge)),
 		[TRACE_OMISSION_STROBING] = sampling->stacks.duty == CS_ETM_DUTY_STROBED,
-		[TRACE_OMISSION_FILTER] = cs_etm_session__recorded_with(session, "--filter"),
+		[TRACE_OMISSION_FILTER] = cs_etm_session__recorded_with(session, "--filter") ||
+					  (shared->losses.filtered &&
+					   sampling->stacks.duty == CS_ETM_DUTY_FULL),
 		[TRACE_OMISSION_PAUSES] = sampling->stacks.duty == CS_ETM_DUTY_PAUSED ||
 					  cs_etm_session__recorded_with(session, "-D") ||
 					  cs_etm_session__recorded_with(session, "--delay") ||

@@ -15,6 +15,7 @@
  * @sampling: leads to the rest of the pipeline
  * @unseen: knows of the threads that ran while a snapshot was copied
  * @traced: the event that made the trace, or NULL
+ * @triggered: a trigger has fired, which pauses the trace
  * @busy: by trace unit, the times for which its CPU ran a traced thread. It is NULL if
  *	  the tool wants no verdict.
  */
@@ -22,6 +23,7 @@ struct cs_etm_judge {
 	const struct cs_etm_sampling *sampling;
 	const struct cs_etm_unseen *unseen;
 	const struct evsel *traced;
+	bool triggered;
 	struct cs_etm_fifo *busy;
 };
 

@@ -70,6 +70,7 @@ int cs_etm_player__gap(struct cs_etm_player *player, enum cs_etm_gap reason, u64
 	if (player->sight.has_run)
 		player->sight.last_seen = time;
 	player->sight.has_run = false;
+	player->in_user = false;
 	player->sight.is_blind |= (loss || cs_etm_gap__effects[reason].hides_cpu) &&
 				  player->losses->opts->verdict;
 
@@ -151,6 +152,7 @@ static int player__note(struct cs_etm_player *player, const struct cs_etm_note *
 		return player__reschedule(player);
 	case CS_ETM_NOTE_TRACE_ON:
 		player->cycles_span_gap = note->spans_gap;
+		player->losses->filtered |= player->in_user && !note->after_sync;
 		return cs_etm_player__gap(player,
 					  note->after_sync ? CS_ETM_GAP_RESTART : CS_ETM_GAP_OFF,
 					  note->value, time);
@@ -163,6 +165,7 @@ static int player__note(struct cs_etm_player *player, const struct cs_etm_note *
 	case CS_ETM_NOTE_NO_CODE:
 		return player__no_code(player, note->value, time);
 	case CS_ETM_NOTE_EXCEPTION:
+		player->in_user = false;
 		if (player__leaves_out_guest(player))
 			return player__skip_guest(player, time);
 		if (player__hides(player, note))
@@ -224,6 +227,7 @@ static int player__play_ranges(struct cs_etm_player *player, u64 limit, u64 *tim
 
 	player->gap = CS_ETM_GAP_OFF;
 	player->sight.has_run = true;
+	player->in_user = !player->context.el;
 	err = player->sight.is_blind ? player__end_blindness(player) : 0;
 	err = err ?: consumer->run(consumer, ranges, until);
 	if (err)

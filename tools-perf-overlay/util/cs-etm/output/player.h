@@ -138,6 +138,7 @@ struct cs_etm_sight {
  * @last_ip: the last instruction of this AUX record that has run, or zero
  * @gap: the reason for the present gap, or CS_ETM_GAP_OFF if code has run since the last
  * @cycles_span_gap: the trace has been off since the last count of cycles
+ * @in_user: user code has run, with no exception or gap since
  * @undated: the trace is only counted, so a batch has no times but that of its start
  * @sight: whether the trace shows what is running
  * @blind: the spans in which it did not, if the tool wants a verdict
@@ -155,6 +156,7 @@ struct cs_etm_player {
 	u64 last_ip;
 	enum cs_etm_gap gap;
 	bool cycles_span_gap;
+	bool in_user;
 	bool undated;
 	struct cs_etm_sight sight;
 	struct cs_etm_fifo blind;

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A call returns to where a branch also leads, so only the return shows the edge between them. */
+
+static unsigned int total;
+
+static void __attribute__((noinline)) add(unsigned int n)
+{
+	*(volatile unsigned int *)&total += n;
+}
+
+int main(void)
+{
+	for (unsigned int i = 0; i < 1000; i++) {
+		if (*(volatile unsigned int *)&total % 5 != i % 3)
+			add(i);
+		*(volatile unsigned int *)&total ^= i;
+	}
+	return 0;
+}
