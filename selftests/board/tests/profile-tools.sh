@@ -144,7 +144,7 @@ bolt_profile()
 # How often each block was entered from within its function.
 bolt_entries()
 {
-	awk '$2 == $5 && $6 != 0 { entries[$5 " " $6] += $8 }
+	awk 'NF == 8 && $2 == $5 && $6 != 0 { sub(/\/.*/, "", $5); entries[$5 " " $6] += $8 }
 		END { for (block in entries) print block, entries[block] }' "$1" | sort
 }
 

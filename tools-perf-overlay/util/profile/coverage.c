@@ -49,6 +49,7 @@ struct function {
  * @is_statement: a statement begins here
  * @listed: the line has an item
  * @inlined: it is in an inlined function that has been dealt with
+ * @is_call: it is not of the table, and stands for the code of an inlined call on its line
  */
 struct row {
 	const char *path;
@@ -60,6 +61,7 @@ struct row {
 	bool is_statement;
 	bool listed;
 	bool inlined;
+	bool is_call;
 };
 
 /**
@@ -74,8 +76,10 @@ struct row {
  * @starts: from the address of each function to its index
  * @functions: by the index of their symbols
  * @unit: the present compilation unit
- * @rows: its rows, by address
- * @nr_rows: how many those are
+ * @rows: its rows, by address, and then those of its inlined calls
+ * @nr_rows: how many the former are
+ * @nr_calls: how many the latter are
+ * @max_rows: the room in @rows
  * @error: 0 or -ENOMEM
  */
 struct coverage {
@@ -91,6 +95,8 @@ struct coverage {
 	Dwarf_Die *unit;
 	struct row *rows;
 	size_t nr_rows;
+	size_t nr_calls;
+	size_t max_rows;
 	int error;
 };
 
@@ -205,11 +211,13 @@ static int coverage__read_rows(struct coverage *cov)
 	size_t nr;
 
 	cov->nr_rows = 0;
+	cov->nr_calls = 0;
 	if (dwarf_getsrclines(cov->unit, &lines, &nr))
 		return 0;
 
 	free(cov->rows);
-	cov->rows = calloc(nr + 1, sizeof(*cov->rows));
+	cov->max_rows = nr + 1;
+	cov->rows = calloc(cov->max_rows, sizeof(*cov->rows));
 	if (!cov->rows)
 		return -ENOMEM;
 
@@ -335,8 +343,9 @@ static void coverage__add_line(struct coverage *cov, struct row **rows, size_t n
 			code = row;
 			row->count = runs;
 			ran = max(ran, runs);
-			coverage__add_branches(cov, row);
 		}
+		if (!row->is_call)
+			coverage__add_branches(cov, row);
 		if (row->is_statement) {
 			has_statement = true;
 			came_near |= runs;
@@ -366,22 +375,24 @@ static int row__compare(const void *left, const void *right)
 {
 	const struct row *a = *(void * const *)left, *b = *(void * const *)right;
 
-	return row__compare_lines(a, b) ?: profile__order((uintptr_t)a, (uintptr_t)b);
+	return row__compare_lines(a, b) ?: profile__order(a->start, b->start) ?:
+	       profile__order(a->end, b->end);
 }
 
 static int coverage__add_lines(struct coverage *cov)
 {
-	struct row **rows = calloc(cov->nr_rows + 1, sizeof(*rows));
+	size_t nr = cov->nr_rows + cov->nr_calls;
+	struct row **rows = calloc(nr + 1, sizeof(*rows));
 
 	if (!rows)
 		return -ENOMEM;
 
-	for (size_t i = 0; i < cov->nr_rows; i++)
+	for (size_t i = 0; i < nr; i++)
 		rows[i] = &cov->rows[i];
-	qsort(rows, cov->nr_rows, sizeof(*rows), row__compare);
+	qsort(rows, nr, sizeof(*rows), row__compare);
 
-	for (size_t first = 0, end = 0; first < cov->nr_rows; first = end) {
-		while (end < cov->nr_rows && !row__compare_lines(rows[first], rows[end]))
+	for (size_t first = 0, end = 0; first < nr; first = end) {
+		while (end < nr && !row__compare_lines(rows[first], rows[end]))
 			end++;
 		coverage__add_line(cov, rows + first, end - first);
 	}
@@ -466,8 +477,55 @@ static struct function *coverage__subprogram(const struct coverage *cov, Dwarf_D
 	return function && function->start == low && function->unit == cov->unit ? function : NULL;
 }
 
-/* @linked: the code of @parent is in the binary. */
-static void coverage__add_dies(struct coverage *cov, Dwarf_Die *parent, bool linked, int depth)
+/* die_get_call_file() looks in the callee's unit, which with LTO is not the caller's. */
+static const char *die__call_file(Dwarf_Die *die)
+{
+	Dwarf_Attribute attr;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr(die, DW_AT_call_file, &attr), &index) ||
+	    dwarf_getsrcfiles(dwarf_diecu(die, &unit, NULL, NULL), &files, NULL))
+		return NULL;
+	return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+/* A line may have no code but that of the functions which it calls, if they were inlined. */
+static void coverage__add_call(struct coverage *cov, Dwarf_Die *die)
+{
+	struct row row = { .line = die_get_call_lineno(die), .is_call = true };
+	const char *file = die__call_file(die);
+	Dwarf_Addr base, low, high;
+	ptrdiff_t next = 0;
+
+	if (!file || row.line <= 0)
+		return;
+
+	row.path = profile_source__path(cov->source, cov->unit, file);
+	while ((next = dwarf_ranges(die, next, &base, &low, &high)) > 0) {
+		size_t index = cov->nr_rows + cov->nr_calls;
+
+		row.function = coverage__function(cov, low);
+		row.start = low;
+		row.end = high;
+		if (!row.function || low >= high)
+			continue;
+		if (!row.path || realloc_array_as_needed(cov->rows, cov->max_rows, index, NULL)) {
+			cov->error = -ENOMEM;
+			return;
+		}
+		cov->rows[index] = row;
+		cov->nr_calls++;
+	}
+}
+
+/*
+ * Walk the DIEs under @parent, whose code is in the binary if it is @linked. Functions go by
+ * the counts of their lines, so the first walk adds only calls, and the second @functions.
+ */
+static void coverage__walk(struct coverage *cov, Dwarf_Die *parent, bool linked, bool functions,
+			   int depth)
 {
 	Dwarf_Die die;
 
@@ -479,31 +537,42 @@ static void coverage__add_dies(struct coverage *cov, Dwarf_Die *parent, bool lin
 		struct function *function = tag == DW_TAG_subprogram ?
 					    coverage__subprogram(cov, &die) : NULL;
 
-		if (function)
+		if (function && functions)
 			coverage__add_entry(cov, &die, function);
-		coverage__add_dies(cov, &die, tag == DW_TAG_subprogram ? !!function : linked,
-				   depth + 1);
-		if (tag == DW_TAG_inlined_subroutine && linked)
+		coverage__walk(cov, &die, tag == DW_TAG_subprogram ? !!function : linked, functions,
+			       depth + 1);
+		if (tag != DW_TAG_inlined_subroutine || !linked)
+			continue;
+		if (functions)
 			coverage__add_inlined(cov, &die);
+		else
+			coverage__add_call(cov, &die);
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-static int coverage__add_functions(struct coverage *cov)
+static int coverage__add_unit(struct coverage *cov)
 {
-	Dwarf_Die split;
+	int err = coverage__read_rows(cov);
+	Dwarf_Die dies;
 	u8 type;
 
+	if (err || !cov->nr_rows)
+		return err;
+
 	/* With split DWARF, the DIEs are in another file. The symbols do if that is not found. */
-	if (dwarf_cu_info(cov->unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) ||
-	    type != DW_UT_skeleton || !split.addr)
-		split = *cov->unit;
-	coverage__add_dies(cov, &split, /*linked=*/false, 0);
+	if (dwarf_cu_info(cov->unit->cu, NULL, &type, NULL, &dies, NULL, NULL, NULL) ||
+	    type != DW_UT_skeleton || !dies.addr)
+		dies = *cov->unit;
+
+	coverage__walk(cov, &dies, /*linked=*/false, /*functions=*/false, 0);
+	err = coverage__add_lines(cov);
+	coverage__walk(cov, &dies, /*linked=*/false, /*functions=*/true, 0);
 
 	for (size_t i = 0; i < cov->nr_rows; i++) {
 		if (!cov->rows[i].function->listed)
 			coverage__add_entry(cov, NULL, cov->rows[i].function);
 	}
-	return cov->error;
+	return err ?: cov->error;
 }
 
 /* A function is known by its name. Its copies need not agree on a line. */
@@ -568,8 +637,7 @@ int coverage_list__read(struct coverage_list *list, const struct profile_output 
 	int err = coverage__count(&cov) ?: coverage__read_symbols(&cov);
 
 	for (size_t i = 0; !err && (cov.unit = profile_source__unit(source, i)); i++)
-		err = coverage__read_rows(&cov) ?: coverage__add_lines(&cov) ?:
-		      coverage__add_functions(&cov);
+		err = coverage__add_unit(&cov);
 	list__merge(list, item__compare_identity, /*sum=*/true);
 	list__drop_unsure(list);
 

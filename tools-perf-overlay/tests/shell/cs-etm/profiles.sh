@@ -200,6 +200,16 @@ exact_report()
 	same singles periods --itrace=i1ib -F $fields
 }
 
+# The trace is called complete just if the simulator lost none.
+true_verdict()
+{
+	local verdict=Complete
+
+	[ ! -s executed.losses ] || verdict=Incomplete
+	convert llvm --dso prog0 2>&1 > /dev/null | grep -q ": $verdict: " &&
+		perf report --stdio 2> /dev/null | grep "^# $verdict: " > /dev/null
+}
+
 exact()
 {
 	exact_functions && exact_report
@@ -217,6 +227,12 @@ END
 
 sim_options="no-rough syscalls=0" sim_each_random exact_instructions <<'END'
 damage=500 slice=100
+END
+
+sim_options="no-strobe no-aux-action" sim_each_random true_verdict <<'END'
+cpus=0-2 processes=2 threads=2 slice=200 irq=100 restarts no-losses
+trace=all irq=100 cycles=4 no-losses
+damage=2000 records=20
 END
 
 sim_each_random true_call_costs <<'END'

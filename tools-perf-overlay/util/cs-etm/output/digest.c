@@ -497,6 +497,10 @@ static bool digester__is_routine(struct cs_etm_digester *digester, const struct 
 	}
 	if (note->type != CS_ETM_NOTE_EXCEPTION && note->type != CS_ETM_NOTE_TRACE_ON)
 		return note->type == CS_ETM_NOTE_CYCLES;
+	/* User code that stops with no exception is the sign of a filter, for the verdict. */
+	if (note->type == CS_ETM_NOTE_TRACE_ON && !digester->folder.place.el &&
+	    note[-1].position != note->position)
+		return false;
 	*target = *target ?: note->value;
 	return *target;
 }
