@@ -7,11 +7,11 @@
 #include <string.h>
 
 /*
- * A quicker fprintf(fp, "%s%*" PRIx64, prefix, width, value), for output that
- * has millions of addresses. @prefix and @width are at most 16 characters each.
+ * A quicker fprintf(fp, "%s%" PRIx64, prefix, value), for output that has
+ * millions of addresses. @prefix is at most 16 characters.
  * No other thread may be using @fp.
  */
-static inline int print_hex(FILE *fp, const char *prefix, int width, u64 value)
+static inline int print_hex(FILE *fp, const char *prefix, u64 value)
 {
 	char buf[32], *end = buf + sizeof(buf), *text = end;
 	size_t len = strlen(prefix);
@@ -20,8 +20,6 @@ static inline int print_hex(FILE *fp, const char *prefix, int width, u64 value)
 		*--text = "0123456789abcdef"[value & 0xf];
 		value >>= 4;
 	} while (value);
-	while (end - text < width)
-		*--text = ' ';
 
 	text -= len;
 	memcpy(text, prefix, len);

@@ -68,14 +68,16 @@ struct sample_calls {
  * struct branch_sink - lets a decoder hand its branch samples straight to a tool
  * @add: takes a sample of the host, in place of the tool's callback. It has no
  *       record, and only its event, thread, CPU, time, addresses, flags and calls.
+ * @in_order: the samples must come just when they would have without the sink
  * @takes_totals: calls that begin and end between two samples may be given as totals
  * @takes_steps: the branches of such calls, and any jumps among them, may be given as steps
  *
- * Such samples are in order with those of their own thread, and with the records
+ * Otherwise they are in order with those of their own thread, and with the records
  * that change threads and maps, but with nothing else.
  */
 struct branch_sink {
 	int (*add)(struct branch_sink *sink, struct perf_sample *sample, struct machine *machine);
+	bool in_order;
 	bool takes_totals;
 	bool takes_steps;
 };

@@ -12,6 +12,7 @@
  * @joiners: one for each AUX area, so that none waits for another
  * @early: records that came before it was known how to tell their area
  * @listers: by sink
+ * @use_library: OpenCSD lists all packets, and not only those of ETMv3 and PTM
  * @snapshot: the recording is of snapshots
  * @narrow: the kernel's offsets wrap at 32 bits
  * @has_all_records: the file has been searched for them
@@ -22,6 +23,7 @@ struct cs_etm_dump {
 	struct hashmap *joiners;
 	struct cs_etm_fifo early;
 	struct hashmap *listers;
+	bool use_library;
 	bool snapshot;
 	bool narrow;
 	bool has_all_records;

@@ -137,7 +137,7 @@ int cs_etm_sampling__before(const struct cs_etm_sampling *sampling, const union 
 	u32 type = event->header.type;
 
 	/* These are the common records, and they change no thread or map. */
-	if (!sampling->synth.direct || type == PERF_RECORD_SAMPLE || type == PERF_RECORD_AUX ||
+	if (!sampling->synth.any_order || type == PERF_RECORD_SAMPLE || type == PERF_RECORD_AUX ||
 	    type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE)
 		return 0;
 	return cs_etm_sampling__catch_up(sampling, time);

@@ -105,10 +105,10 @@ scenario_check()
 }
 
 # scenario_skips NAME FILE: true, and says so, if perf lacks OpenCSD and the scenario has
-# AArch32 code, ETMv3 or PTM trace, or a listing of packets, or chooses that decoder.
+# AArch32 code, ETMv3 or PTM trace, or chooses that decoder.
 scenario_skips()
 {
-	grep -Eqs '^[^#]*(\.[at]32\b|unit=(etmv3|ptm)| -D\b|--dump|= ?opencsd)' "$2" &&
+	grep -Eqs '^[^#]*(\.[at]32\b|unit=(etmv3|ptm)|= ?opencsd)' "$2" &&
 		! sim_has libopencsd && echo "skip $1: perf was built without OpenCSD"
 }
 

@@ -29,7 +29,7 @@ struct cs_etm_ocsd_walker;
 /* Decodes ETMv3 and PTM trace, packets and all. */
 struct cs_etm_ocsd_v3;
 
-/* Lists packets on stdout, for perf report --dump. */
+/* Lists packets of any protocol on stdout, for perf report --dump. */
 struct cs_etm_lister;
 
 /* The name by which OpenCSD knows @protocol. */
@@ -71,13 +71,16 @@ void cs_etm_ocsd_v3__delete(struct cs_etm_ocsd_v3 *v3);
 ssize_t cs_etm_ocsd_v3__decode(struct cs_etm_ocsd_v3 *v3, const u8 *data, size_t len, bool last,
 			       struct cs_etm_batch *batch);
 
+/* Whether perf was built with CSTRACE_RAW, to list the bytes too. */
+bool cs_etm_lister__shows_bytes(void);
+
 /* @trace_ids[i] is the ID of @configs[i]. Raw trace has one. NULL, having said why, on failure. */
 struct cs_etm_lister *cs_etm_lister__new(const struct cs_etm_config * const *configs,
 					 const u8 *trace_ids, int nr, bool formatted);
 void cs_etm_lister__delete(struct cs_etm_lister *lister);
 
-/* List the trace of one whole AUX record, at AUX offset @index. @queue_nr is shown with -v. */
-void cs_etm_lister__print(struct cs_etm_lister *lister, unsigned int queue_nr, u64 index,
+/* List the trace of one whole AUX record, at AUX offset @index, with @margin before each line. */
+void cs_etm_lister__print(struct cs_etm_lister *lister, const char *margin, u64 index,
 			  const u8 *data, size_t len);
 
 #else /* HAVE_CSTRACE_SUPPORT */
@@ -122,13 +125,18 @@ static inline ssize_t cs_etm_ocsd_v3__decode(struct cs_etm_ocsd_v3 *v3 __maybe_u
 	return -EOPNOTSUPP;
 }
 
+static inline bool cs_etm_lister__shows_bytes(void)
+{
+	return false;
+}
+
 /* The rest of a dump is still of use, so this makes a lister that lists nothing. */
 static inline struct cs_etm_lister *
 cs_etm_lister__new(const struct cs_etm_config * const *configs __maybe_unused,
 		   const u8 *trace_ids __maybe_unused, int nr __maybe_unused,
 		   bool formatted __maybe_unused)
 {
-	pr_warning_once("CS ETM: the listing of trace packets " CS_ETM_NEEDS_OPENCSD);
+	pr_warning_once("CS ETM: the listing of ETMv3 and PTM packets " CS_ETM_NEEDS_OPENCSD);
 	return malloc(1);
 }
 
@@ -138,7 +146,7 @@ static inline void cs_etm_lister__delete(struct cs_etm_lister *lister)
 }
 
 static inline void cs_etm_lister__print(struct cs_etm_lister *lister __maybe_unused,
-					unsigned int queue_nr __maybe_unused,
+					const char *margin __maybe_unused,
 					u64 index __maybe_unused, const u8 *data __maybe_unused,
 					size_t len __maybe_unused)
 {

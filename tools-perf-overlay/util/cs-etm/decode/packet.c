@@ -2,16 +2,12 @@
 #include <linux/kernel.h>
 #include <string.h>
 
-#include "packet.h"
+#include "fields.h"
 
 #define TRCIDR0_TRCCCI		BIT(7)
 #define TRCIDR0_QSUPP		GENMASK(16, 15)
 #define TRCIDR0_TSMARK		BIT(23)
 #define TRCIDR0_COMMOPT		BIT(29)
-
-#define EXCEPTION_RESET		0x00
-#define EXCEPTION_TX_FAIL	0x18
-#define EXCEPTION_NO_ADDRESS	0x19
 
 #define ATOMS(nr, bits)		(1U << (nr) | (bits))
 
@@ -34,76 +30,14 @@ const u32 cs_etm_packet__atoms[256] = {
 	[0xfc] = ATOMS(3, 4), ATOMS(3, 5), ATOMS(3, 6), ATOMS(3, 7),
 };
 
-/* Reading past the end gives zeros, so that a packet's size need be checked only once. */
-struct input {
-	const struct cs_etm_parser *parser;
-	const u8 *data;
-	size_t len;
-	size_t used;
-	bool invalid;
-};
-
-enum address_form {
-	ADDRESS_SHORT,
-	ADDRESS_LONG32,
-	ADDRESS_LONG64,
-};
-
-static u8 read_byte(struct input *in)
-{
-	return in->used++ < in->len ? in->data[in->used - 1] : 0;
-}
-
-static u64 read_le(struct input *in, unsigned int size)
-{
-	u64 value = 0;
-
-	for (unsigned int i = 0; i < size; i++)
-		value |= (u64)read_byte(in) << (8 * i);
-	return value;
-}
-
-/* Seven bits to a byte, for as long as bit 7 is set. */
-static u32 read_field(struct input *in, unsigned int max_size)
-{
-	u32 value = 0;
-
-	for (unsigned int i = 0; i < max_size; i++) {
-		u8 byte = read_byte(in);
-
-		value |= (u32)(byte & 0x7f) << (7 * i);
-		if (!(byte & 0x80))
-			return value;
-	}
-	in->invalid = true;
-	return 0;
-}
-
 static void read_address(struct input *in, struct cs_etm_pkt *packet, enum address_form form,
 			 bool t32)
 {
-	unsigned int shift = t32 ? 1 : 2;
-	u64 address, mask;
-
-	if (form == ADDRESS_SHORT) {
-		u8 byte = read_byte(in);
-
+	if (form == ADDRESS_SHORT)
 		packet->doubtful = in->parser->doubts & 1;
-		address = (byte & 0x7f) << shift;
-		mask = GENMASK_ULL(shift + 6, 0);
-		if (byte & 0x80) {
-			address |= read_byte(in) << (shift + 7);
-			mask = GENMASK_ULL(shift + 14, 0);
-		}
-	} else {
-		address = read_le(in, form == ADDRESS_LONG32 ? 4 : 8);
-		mask = form == ADDRESS_LONG32 ? GENMASK_ULL(31, 0) : ~0ULL;
-		if (t32)
-			address = (address & ~0xffULL) | (address & 0x7f) << 1;
-		else
-			address = cs_etm_packet__long_address(address);
-	}
-	packet->address = (in->parser->history[0] & ~mask) | address | t32;
+	packet->address = in->parser->history[0];
+	read_address_bits(in, form, t32, &packet->address);
+	packet->address |= t32;
 	packet->has_address = true;
 }
 
@@ -211,21 +145,9 @@ static enum cs_etm_packet_type read_info(struct input *in, struct cs_etm_pkt *pa
 static enum cs_etm_packet_type read_timestamp(struct input *in, struct cs_etm_pkt *packet,
 					      bool has_cycles)
 {
-	u64 time = in->parser->timestamp;
-	unsigned int shift = 0;
-	u8 byte;
-
-	do {
-		u64 mask = (shift < 56 ? 0x7fULL : 0xffULL) << shift;
-
-		byte = read_byte(in);
-		time = (time & ~mask) | ((u64)byte << shift & mask);
-		shift += 7;
-	} while ((byte & 0x80) && shift <= 56);
-
+	packet->value = read_time(in, in->parser->timestamp);
 	if (has_cycles)
 		packet->uncounted = read_field(in, 3);
-	packet->value = time;
 	return CS_ETM_PACKET_TIMESTAMP;
 }
 

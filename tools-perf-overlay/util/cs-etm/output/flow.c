@@ -488,9 +488,9 @@ static u64 flow__due(const struct cs_etm_consumer *consumer, const struct cs_etm
 	const struct cs_etm_synth *synth = flow->sampler.synth;
 	u64 due = cs_etm_sampler__due(&flow->sampler, ranges->dates, ranges->done);
 
-	/* A sink needs no order, but only on this clock can a unit that falls behind catch up. */
+	/* Only on this clock can a unit that falls behind catch up. */
 	if (!flow->samples_branches ||
-	    (synth->direct && synth->clock->mode == CS_ETM_CLOCK_SIDEBAND))
+	    (synth->any_order && synth->clock->mode == CS_ETM_CLOCK_SIDEBAND))
 		return due;
 	return min_t(u64, due, ranges->batch->ranges[ranges->first].insns);
 }

@@ -204,13 +204,16 @@ static int sampler__hand_over(struct cs_etm_sampler *sampler, const struct cs_et
 	struct sample_calls calls;
 
 	sampler__locate(sampler, event, synth->direct);
-	sampler__describe(sampler, event, ++synth->nr_samples, &calls);
-	calls.maps = synth->nr_records + 1;
-	calls.totals = totals;
-	calls.nr_totals = nr_totals;
-	calls.steps = synth->steps;
-	calls.nr_steps = nr_steps;
-	synth->direct->calls = &calls;
+	synth->nr_samples++;
+	if (synth->opts->thread_stack) {
+		sampler__describe(sampler, event, synth->nr_samples, &calls);
+		calls.maps = synth->nr_records + 1;
+		calls.totals = totals;
+		calls.nr_totals = nr_totals;
+		calls.steps = synth->steps;
+		calls.nr_steps = nr_steps;
+		synth->direct->calls = &calls;
+	}
 	return sink->add(sink, synth->direct, event->place.task->machine);
 }
 

@@ -14,6 +14,7 @@
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/int-hash.h"
+#include "util/sample-calls.h"
 #include "util/sample.h"
 #include "util/session.h"
 #include "util/synthetic-events.h"
@@ -168,6 +169,7 @@ static int synth__add_sink(struct cs_etm_synth *synth)
 		return -ENOMEM;
 	perf_sample__init(synth->direct, /*all=*/true);
 	synth->direct->evsel = evsel;
+	synth->any_order = !synth->opts->branch_sink->in_order;
 	if (!synth->opts->branch_sink->takes_steps)
 		return 0;
 

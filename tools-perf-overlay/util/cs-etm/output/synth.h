@@ -42,6 +42,7 @@ struct cs_etm_synth_event {
  * @nr_samples: made so far, counting those that --itrace=s skips
  * @nr_records: how many other records perf has been given
  * @direct: the sample that goes to the tool's sink for each branch, or NULL if it has none
+ * @any_order: that sink needs no order among threads
  * @steps: room for the branches of a balanced run, if that sink takes them, or else NULL
  * @buffer: room to build a sample's record
  * @branch_stack: room for its branch stack
@@ -59,6 +60,7 @@ struct cs_etm_synth {
 	u64 nr_samples;
 	u64 nr_records;
 	struct perf_sample *direct;
+	bool any_order;
 	struct call_branch *steps;
 	union perf_event *buffer;
 	struct branch_stack *branch_stack;

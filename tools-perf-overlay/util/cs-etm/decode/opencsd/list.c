@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The packet listing of perf report --dump, in the library's own words. */
-#include <inttypes.h>
-#include <linux/hash.h>
+/* The library's packet listing, for what perf report --dump cannot list by itself. */
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <stdio.h>
@@ -24,22 +22,11 @@
 #define SHOW_FRAMES	0
 #endif
 
-#define MAX_DESCRIPTION	256
-/* There are 64 atom packets. */
-#define ATOM_SLOT_BITS	8
-
-struct source {
-	const struct cs_etm_lister *lister;
-	u8 trace_id;
-};
-
 struct cs_etm_lister {
 	dcd_tree_handle_t handle;
 	bool formatted;
-	bool listening;
 	/* What every line starts with. */
-	char margin[32];
-	struct source sources[];
+	const char *margin;
 };
 
 static void lister__on_line(const void *context, const char *line, const int len)
@@ -54,100 +41,20 @@ static void lister__on_line(const void *context, const char *line, const int len
 /* All trees share one logger, so a lister holds it only while it has something to say. */
 static void lister__listen(struct cs_etm_lister *lister, bool on)
 {
-	lister->listening = on;
 	ocsd_def_errlog_config_output(C_API_MSGLOGOUT_FLG_NONE, NULL);
 	if (on)
 		ocsd_def_errlog_set_strprint_cb(lister->handle, lister, lister__on_line);
 }
 
-/* Most packets are atoms, and those are what the library is slowest to describe. */
-static const char *describe_atoms(const ocsd_etmv4_i_pkt *packet)
+bool cs_etm_lister__shows_bytes(void)
 {
-	static struct {
-		u64 key;
-		char text[MAX_DESCRIPTION / 2];
-	} known[BIT(ATOM_SLOT_BITS)];
-	u64 key = (u64)packet->type << 40 | (u64)packet->atom.num << 32 | packet->atom.En_bits;
-	typeof(*known) *slot = &known[hash_64(key, ATOM_SLOT_BITS)];
-
-	if (slot->key != key) {
-		ocsd_pkt_str(OCSD_PROTOCOL_ETMV4I, packet, slot->text, sizeof(slot->text));
-		slot->key = key;
-	}
-	return slot->text;
-}
-
-static void source__print(const struct source *source, u64 index, const ocsd_etmv4_i_pkt *packet)
-{
-	char buf[MAX_DESCRIPTION];
-	const char *text = buf;
-
-	if (packet->type >= ETM4_PKT_I_ATOM_F6 && packet->type <= ETM4_PKT_I_ATOM_F3)
-		text = describe_atoms(packet);
-	else
-		ocsd_pkt_str(OCSD_PROTOCOL_ETMV4I, packet, buf, sizeof(buf));
-	color_fprintf(stdout, PERF_COLOR_BLUE, "%sIdx:%" PRIu64 "; ID:%x;\t%s\n",
-		      source->lister->margin, index, source->trace_id, text);
-}
-
-/* The same lines as the library's packet printer makes, in a fraction of the time. */
-static ocsd_datapath_resp_t source__on_packet(const void *context, const ocsd_datapath_op_t op,
-					      const ocsd_trc_index_t index, const void *packet)
-{
-	const struct source *source = context;
-
-	if (op == OCSD_OP_DATA)
-		source__print(source, index, packet);
-	else if (source->lister->listening)
-		color_fprintf(stdout, PERF_COLOR_BLUE, "%sID:%x\t%s\n", source->lister->margin,
-			      source->trace_id,
-			      op == OCSD_OP_EOT ? "END OF TRACE DATA" :
-			      op == OCSD_OP_FLUSH ? "FLUSH operation on trace decode path" :
-						    "RESET operation on trace decode path");
-	return OCSD_RESP_CONT;
-}
-
-/*
- * OpenCSD 1.3 has no packet callback for ETE. But it parses both protocols with
- * the same code, and tells them apart by the version alone.
- */
-static struct cs_etm_config config__as_etmv4(struct cs_etm_config config)
-{
-	u32 major = (config.trcdevarch >> 12) & 0xf, minor = (config.trcdevarch >> 16) & 0xf;
-
-	if (config.protocol == CS_ETM_PROTOCOL_ETE) {
-		config.protocol = CS_ETM_PROTOCOL_ETMV4;
-		config.trcidr1 = (config.trcidr1 & ~GENMASK(11, 4)) | major << 8 | minor << 4;
-	}
-	return config;
-}
-
-static bool lister__add(struct cs_etm_lister *lister, struct source *source,
-			struct cs_etm_config config)
-{
-	ocsd_err_t err;
-
-	config = config__as_etmv4(config);
-	if (!cs_etm_tree__add_unit(lister->handle, &config, source->trace_id,
-				   OCSD_CREATE_FLG_PACKET_PROC))
-		return false;
-
-	if (cs_etm_config__is_v4(&config) && !SHOW_FRAMES)
-		err = ocsd_dt_attach_packet_callback(lister->handle, source->trace_id,
-						     OCSD_C_API_CB_PKT_SINK, source__on_packet,
-						     source);
-	else
-		err = ocsd_dt_set_pkt_protocol_printer(lister->handle, source->trace_id,
-						       SHOW_FRAMES != 0);
-	if (err != OCSD_OK)
-		pr_err("CS ETM: not enough memory for an OpenCSD packet printer\n");
-	return err == OCSD_OK;
+	return SHOW_FRAMES;
 }
 
 struct cs_etm_lister *cs_etm_lister__new(const struct cs_etm_config * const *configs,
 					 const u8 *trace_ids, int nr, bool formatted)
 {
-	struct cs_etm_lister *lister = zalloc(sizeof(*lister) + nr * sizeof(struct source));
+	struct cs_etm_lister *lister = zalloc(sizeof(*lister));
 	static bool has_logger;
 
 	/* Setting the logger up again would leak the old one. */
@@ -167,9 +74,12 @@ struct cs_etm_lister *cs_etm_lister__new(const struct cs_etm_config * const *con
 		goto err_memory;
 
 	for (int i = 0; i < nr; i++) {
-		lister->sources[i] = (struct source){ lister, trace_ids[i] };
-		if (!lister__add(lister, &lister->sources[i], *configs[i]))
+		if (!cs_etm_tree__add_unit(lister->handle, configs[i], trace_ids[i],
+					   OCSD_CREATE_FLG_PACKET_PROC))
 			goto err_delete;
+		if (ocsd_dt_set_pkt_protocol_printer(lister->handle, trace_ids[i],
+						     SHOW_FRAMES != 0) != OCSD_OK)
+			goto err_memory;
 	}
 	return lister;
 
@@ -192,12 +102,12 @@ static void lister__reset(struct cs_etm_lister *lister)
 	ocsd_dt_process_data(lister->handle, OCSD_OP_RESET, 0, 0, NULL, NULL);
 }
 
-void cs_etm_lister__print(struct cs_etm_lister *lister, unsigned int queue_nr, u64 index,
+void cs_etm_lister__print(struct cs_etm_lister *lister, const char *margin, u64 index,
 			  const u8 *data, size_t len)
 {
 	size_t unit = lister->formatted ? OCSD_DFRMTR_FRAME_SIZE : 1, at = 0;
 
-	snprintf(lister->margin, sizeof(lister->margin), verbose ? "\tQnr:%u; " : "\t", queue_nr);
+	lister->margin = margin;
 	len -= len % unit;
 	while (at < len) {
 		ocsd_datapath_resp_t response;
