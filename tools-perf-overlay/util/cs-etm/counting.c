@@ -93,6 +93,23 @@ static int counting__start_summers(struct cs_etm_counting *counting)
 	return 0;
 }
 
+/* A call chain costs a tool far more than it does us, and many samples have the same one. */
+static int counting__start_adding_up(struct cs_etm_counting *counting)
+{
+	const struct cs_etm_tree_options options = { .chains = true, .whole_depth = UINT32_MAX };
+	struct cs_etm_synth *synth = &counting->sampling->synth;
+	const struct itrace_synth_opts *opts = synth->opts;
+
+	if (!opts->callchain || !synth->period_insns || synth->period_insns != opts->period ||
+	    opts->last_branch || opts->initial_skip || opts->range_num ||
+	    callchain_param.value == CCVAL_COUNT)
+		return 0;
+
+	synth->add_up = cs_etm_sums__add_sample;
+	synth->sums = &counting->sums;
+	return cs_etm_sums__init(&counting->sums, synth, options);
+}
+
 int cs_etm_counting__start(struct cs_etm_counting *counting, struct cs_etm_sampling *sampling)
 {
 	const struct itrace_synth_opts *opts = sampling->shared->opts;
@@ -104,8 +121,10 @@ int cs_etm_counting__start(struct cs_etm_counting *counting, struct cs_etm_sampl
 	/* Sums have no time, so --time needs a sample of each instruction to count them all. */
 	if (opts->only_sums && !opts->set && opts->range_num)
 		sampling->synth.period_insns = 1;
-	return opts->only_sums && synth__can_sum(&sampling->synth) ?
-	       counting__start_summers(counting) : 0;
+	if (!opts->only_sums)
+		return 0;
+	return synth__can_sum(&sampling->synth) ? counting__start_summers(counting) :
+						  counting__start_adding_up(counting);
 }
 
 int cs_etm_counting__before(struct cs_etm_counting *counting, const union perf_event *event,
@@ -115,7 +134,7 @@ int cs_etm_counting__before(struct cs_etm_counting *counting, const union perf_e
 	pid_t pid = 0, tid = 0;
 	int err;
 
-	if (!counting->summers)
+	if (!counting->sums.synth)
 		return 0;
 
 	switch (event->header.type) {
@@ -175,7 +194,7 @@ static int counting__export(struct cs_etm_counting *counting, u64 bytes)
 
 int cs_etm_counting__finish(struct cs_etm_counting *counting, u64 bytes)
 {
-	if (counting->summers)
+	if (counting->sums.synth)
 		return cs_etm_sums__flush_all(&counting->sums);
 	return counting->counters ? counting__export(counting, bytes) : 0;
 }

@@ -14,7 +14,7 @@
  * @ranges: what they have counted
  * @costs: the calls that they have seen
  * @summers: by trace unit, if the tool only adds samples up
- * @sums: what they have counted
+ * @sums: what they have counted, or else the samples that wait to be added up
  */
 struct cs_etm_counting {
 	struct cs_etm_sampling *sampling;

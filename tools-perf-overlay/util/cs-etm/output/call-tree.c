@@ -100,6 +100,11 @@ static s64 tree__child(struct cs_etm_call_tree *tree, u32 chain, u64 addr, bool 
 	return cs_etm_tally__insert(&tree->index, addr, chain, is_frame, node) ?: (s64)node;
 }
 
+s64 cs_etm_call_tree__add_frame(struct cs_etm_call_tree *tree, u32 chain, u64 addr)
+{
+	return tree__child(tree, chain, addr, true);
+}
+
 /* What the tree has for @addr. */
 static u64 walk__key(const struct walk *walk, u64 addr)
 {

@@ -99,6 +99,9 @@ void cs_etm_call_tree__exit(struct cs_etm_call_tree *tree);
 /* Start again with only the root. No tally may have the number of a node. */
 int cs_etm_call_tree__clear(struct cs_etm_call_tree *tree);
 
+/* The node of a frame at @addr under the node @chain, or -ENOMEM. */
+s64 cs_etm_call_tree__add_frame(struct cs_etm_call_tree *tree, u32 chain, u64 addr);
+
 /*
  * Run @flow up to position @until of @ranges, and add the ranges that finish to @tally:
  *

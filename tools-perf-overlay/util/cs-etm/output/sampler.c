@@ -121,14 +121,17 @@ static void sampler__fill_with_stacks(struct cs_etm_sampler *sampler, enum cs_et
 static int sampler__periodic(struct cs_etm_sampler *sampler, enum cs_etm_synth_kind kind,
 			     const struct cs_etm_event *event, u64 weight)
 {
+	struct cs_etm_synth *synth = sampler->synth;
 	struct perf_sample sample;
 
-	if (!weight || !cs_etm_synth__wants(sampler->synth, kind))
+	if (!weight || !cs_etm_synth__wants(synth, kind))
 		return 0;
 
 	sampler__fill_with_stacks(sampler, kind, event, &sample);
 	sample.period = weight;
-	return cs_etm_synth__deliver(sampler->synth, kind, &sample);
+	if (synth->add_up && kind == CS_ETM_SYNTH_INSTRUCTIONS && weight == synth->period_insns)
+		return synth->add_up(synth->sums, &event->place, &sample);
+	return cs_etm_synth__deliver(synth, kind, &sample);
 }
 
 u64 cs_etm_sampler__end_period(struct cs_etm_sampler *sampler, u64 time)

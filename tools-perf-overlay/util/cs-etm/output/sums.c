@@ -153,6 +153,8 @@ static int sums__deliver_one(struct cs_etm_sums *sums, const struct sum *sum,
 	sample.time = sums->synth->clock->now;
 	sample.cpumode = cs_etm_place__cpumode(&sum->place, sample.ip);
 	sample.sum = slot->shape & WHOLE_FUNCTION ? SAMPLE_SUM_FUNCTION : SAMPLE_SUM_ADDRESS;
+	if (sums->synth->add_up)
+		sample.sum = SAMPLE_SUM_SAMPLES;
 
 	if (!options->chains)
 		sample.addr = slot->to;
@@ -305,6 +307,23 @@ static int sums__choose(struct cs_etm_sums *sums, const struct cs_etm_place *pla
 		return err ?: -ENOMEM;
 	sums__set_latest(sums, &sum->tally);
 	return 0;
+}
+
+int cs_etm_sums__add_sample(struct cs_etm_sums *sums, const struct cs_etm_place *place,
+			    const struct perf_sample *sample)
+{
+	/* This stands for one instruction, of any size. */
+	const struct cs_etm_range range = { .size = 4 };
+	const struct ip_callchain *chain = sample->callchain;
+	s64 node = sums__choose(sums, place);
+
+	/* The chain starts with a marker of the context, and the sample's own address. */
+	for (u64 i = chain->nr; node >= 0 && i-- > 2;) {
+		if (chain->ips[i] < PERF_CONTEXT_MAX)
+			node = cs_etm_call_tree__add_frame(&sums->tree, node, chain->ips[i]);
+	}
+	return node < 0 ? node : cs_etm_tally__add(sums->latest, sample->ip, node,
+						   cs_etm_range__shape(&range), sample->period);
 }
 
 static struct cs_etm_summer *consumer__summer(const struct cs_etm_consumer *consumer)

@@ -44,6 +44,10 @@ int cs_etm_sums__init(struct cs_etm_sums *sums, struct cs_etm_synth *synth,
 		      struct cs_etm_tree_options options);
 void cs_etm_sums__exit(struct cs_etm_sums *sums);
 
+/* For a synth's add_up: add @sample to those with the same address and call chain. */
+int cs_etm_sums__add_sample(struct cs_etm_sums *sums, const struct cs_etm_place *place,
+			    const struct perf_sample *sample);
+
 /* Deliver the samples of @task, which may be NULL, and of process @pid unless that is zero. */
 int cs_etm_sums__flush(struct cs_etm_sums *sums, pid_t pid, const struct cs_etm_task *task);
 int cs_etm_sums__flush_all(struct cs_etm_sums *sums);

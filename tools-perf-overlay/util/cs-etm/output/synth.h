@@ -6,6 +6,8 @@
 #include "../time/clock.h"
 
 struct branch_stack;
+struct cs_etm_place;
+struct cs_etm_sums;
 struct evsel;
 struct hashmap;
 struct ip_callchain;
@@ -44,6 +46,8 @@ struct cs_etm_synth_event {
  * @direct: the sample that goes to the tool's sink for each branch, or NULL if it has none
  * @any_order: that sink needs no order among threads
  * @steps: room for the branches of a balanced run, if that sink takes them, or else NULL
+ * @add_up: if set, takes the samples of a whole period of instructions, to deliver them later
+ * @sums: for @add_up
  * @buffer: room to build a sample's record
  * @branch_stack: room for its branch stack
  * @callchain: room for its call chain
@@ -62,6 +66,9 @@ struct cs_etm_synth {
 	struct perf_sample *direct;
 	bool any_order;
 	struct call_branch *steps;
+	int (*add_up)(struct cs_etm_sums *sums, const struct cs_etm_place *place,
+		      const struct perf_sample *sample);
+	struct cs_etm_sums *sums;
 	union perf_event *buffer;
 	struct branch_stack *branch_stack;
 	struct ip_callchain *callchain;
