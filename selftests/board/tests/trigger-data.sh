@@ -33,14 +33,16 @@ record early "${small[@]}" --snapshot-call cue --snapshot-after 1000s -- actor c
 record early-slow "${small[@]}" --snapshot-call request --snapshot-slower 200ms \
 	--snapshot-after 1000s -- actor slow >/dev/null
 open_fifos
-start_recording busy "${small[@]}" --snapshot-call filler --snapshot-after 300ms \
+# 9p can lose what is written to a file while that is being read.
+start_recording /tmp/busy "${small[@]}" --snapshot-call filler --snapshot-after 300ms \
 	--snapshot-max 3 -- actor for-ever
-until grep -qs 'last snapshot' busy.log; do
+until grep -qs 'last snapshot' /tmp/busy.log; do
 	kill -0 $perf
 	sleep 0.2
 done
 control stop
 wait $perf || true
+cp /tmp/busy.data .
 
 # The recipe for finding who wrote a variable.
 open_fifos

@@ -86,7 +86,7 @@ static bool sampling__can_hide_exceptions(const struct cs_etm_sampling *sampling
 	const struct cs_etm_synth *synth = &sampling->synth;
 	const struct itrace_synth_opts *opts = synth->opts;
 
-	return sampling->shared->digest && sampling->stacks.timed &&
+	return sampling->shared->digest && !synth->steps && sampling->stacks.timed &&
 	       sampling->stacks.duty == CS_ETM_DUTY_FULL && !synth->period_time && !opts->cycles &&
 	       !opts->last_branch && !opts->log && !cs_etm_options__add_stacks(opts) &&
 	       !cs_etm_synth__wants(synth, CS_ETM_SYNTH_EXCEPTIONS);

@@ -324,8 +324,8 @@ static int track__gap(struct track *track, u64 time)
 	return err;
 }
 
-int track__branch(struct track *track, const struct call_branch *branch,
-		  const struct sample_calls *calls)
+static int track__follow(struct track *track, const struct call_branch *branch,
+			 const struct sample_calls *calls)
 {
 	struct call_stack *stack = &track->caller.stack;
 	bool goes_on = call_stack__goes_on(stack, branch, calls);
@@ -348,6 +348,48 @@ int track__branch(struct track *track, const struct call_branch *branch,
 	if (!err && stack->nr)
 		track__run(track, &stack->frames[stack->nr - 1]);
 	return err;
+}
+
+/* Nearly every step is a plain call or return, or a jump within the function. */
+static int track__step(struct track *track, const struct call_branch *step)
+{
+	struct call_stack *stack = &track->caller.stack;
+	const struct call_frame *top = call_stack__top(stack);
+	struct sample_calls calls;
+	int ret;
+
+	if (!top || stack->find_inlines || track->displaced ||
+	    !call_frame__runs(top, step->ip, stack->depth))
+		ret = 1;
+	else if (step->flags & PERF_IP_FLAG_CALL)
+		ret = call_stack__try_call(stack, stack->fold, step->ip, step->addr, step->clock);
+	else if (step->flags & PERF_IP_FLAG_RETURN)
+		ret = call_stack__try_return(stack, stack->fold, step->ip, step->addr, step->clock);
+	else
+		ret = !call_frame__runs(top, step->addr, stack->depth);
+	if (ret <= 0)
+		return ret;
+
+	calls = call_stack__calls_after(stack, step);
+	return track__follow(track, step, &calls);
+}
+
+int track__branch(struct track *track, const struct call_branch *branch,
+		  const struct sample_calls *calls)
+{
+	int err = 0;
+
+	if (calls->follows != track->caller.stack.last_id)
+		return track__follow(track, branch, calls);
+
+	for (u32 i = 0; !err && i < calls->nr_steps; i++) {
+		struct call_branch step = calls->steps[i];
+
+		/* A step has its record's time even where samples have none. */
+		step.clock.time = min(step.clock.time, branch->clock.time);
+		err = track__step(track, &step);
+	}
+	return err ?: track__follow(track, branch, calls);
 }
 
 struct track *tracks__latest(struct tracks *tracks, int cpu)

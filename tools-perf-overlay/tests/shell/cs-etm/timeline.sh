@@ -66,6 +66,16 @@ true_slices()
 	}' calls tree
 }
 
+# The decoder passes whole runs of calls at once, unless --time might cut one.
+# shellcheck disable=SC2317
+same_either_way()
+{
+	perf script --call-timeline 2> warnings | tr -d , | sort > at_once &&
+		perf script --call-timeline --time 0.000000001, 2> warnings | tr -d , | sort |
+		cmp at_once - && grep -q '"dur"' at_once
+}
+
 scenario_each scenario_check "$here"/timeline/*.scn
 each_way_to_hide_calls true_slices
+each_way_to_hide_calls same_either_way
 sim_exit
