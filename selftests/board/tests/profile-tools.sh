@@ -33,7 +33,7 @@ compile -static -fuse-ld=lld -o maze &&
 	compile -fPIE -pie -fuse-ld=bfd -o maze-bfd &&
 	aarch64-linux-gnu-gcc "${FLAGS[@]}" -fPIC -shared -o libcover.so "$SOURCES/cover.c" &&
 	aarch64-linux-gnu-gcc -o cover -L. -lcover -Wl,-rpath,"$WORK" &&
-	clang --target=aarch64-linux-gnu -O2 "${FLAGS[@]}" -fuse-ld=lld -o joiner "$SOURCES/joiner.c" &&
+	aarch64-linux-gnu-gcc "${FLAGS[@]}" -o joiner "$SOURCES/joiner.c" &&
 	llvm-bolt joiner -o joiner-again --enable-bat >again.log 2>&1 || exit
 
 on_board --cpus 1 <<-END

@@ -34,6 +34,7 @@ enum cs_etm_loss {
  * @bytes: of trace, by kind, where that is known
  * @unsaved: how many of the CS_ETM_LOSS_DATA are trace that this file does not have
  * @late: how often trace came too late to be put in time order
+ * @skipped_guest: the trace of a guest was left out
  * @filtered: trace has stopped in the middle of user code, as only a filter or strobing does
  * @overwritten: some trace begins in the middle, as a snapshot's does if its buffer has wrapped
  */
@@ -46,6 +47,7 @@ struct cs_etm_losses {
 	u64 bytes[CS_ETM_NR_LOSSES];
 	u64 unsaved;
 	u64 late;
+	bool skipped_guest;
 	bool filtered;
 	bool overwritten;
 };

@@ -105,6 +105,7 @@ static int player__skip_guest(struct cs_etm_player *player, u64 time)
 {
 	if (!perf_guest)
 		pr_warning_once("CS ETM: a guest was traced too, and is left out. To decode its kernel, give --guestvmlinux. To trace only the host, record cs_etm//H.\n");
+	player->losses->skipped_guest = true;
 	return player->gap == CS_ETM_GAP_GUEST ? 0 :
 	       cs_etm_player__gap(player, CS_ETM_GAP_GUEST, 0, time);
 }
