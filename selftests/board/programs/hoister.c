@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An optimizer moves parts of the lines that never run to where they do. */
 
-static int total;
+#include "compiler.h"
 
-int __attribute__((noinline)) watched(int value, int limit)
+int total;
+
+noinline int watched(int value, int limit)
 {
 	if (value > limit) {
-		*(volatile int *)&total = value;	/* never */
-		limit = value;				/* never */
+		total = value;	/* never */
+		limit = value;	/* never */
 	}
-	return *(volatile int *)&total;
+	return total;
 }
 
-int __attribute__((noinline)) unused(int value)
+noinline int unused(int value)
 {
-	return 3 * value;				/* never */
+	return 3 * value;	/* never */
 }
 
 int main(int argc, char **argv)

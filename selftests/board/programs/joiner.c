@@ -3,17 +3,17 @@
 
 static unsigned int total;
 
-static void __attribute__((noinline)) add(unsigned int n)
+static void add(unsigned int n)
 {
-	*(volatile unsigned int *)&total += n;
+	total += n;
 }
 
 int main(void)
 {
 	for (unsigned int i = 0; i < 1000; i++) {
-		if (*(volatile unsigned int *)&total % 5 != i % 3)
+		if (total % 5 != i % 3)
 			add(i);
-		*(volatile unsigned int *)&total ^= i;
+		total ^= i;
 	}
 	return 0;
 }

@@ -20,7 +20,8 @@ cp -r /usr/include/stb /usr/include/picojson.h include
 # build NAME SOURCE COMPILER...
 build()
 {
-	"${@:3}" -static -w -Wl,--build-id -I "$WORK/include" -o "$1" "$SOURCES/$2" -lm
+	"${@:3}" -static -w -Wl,--build-id -I "$WORK/include" -idirafter "$BUILD/linux/include/linux" \
+		-o "$1" "$SOURCES/$2" -lm
 }
 
 # by_gcov NAME SOURCE COMPILER

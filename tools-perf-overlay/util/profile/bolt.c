@@ -57,8 +57,9 @@ int profile_output__bolt(const struct profile_output *out)
 		/* A branch also has a count of mispredictions, which trace does not show. */
 		while ((pair = profile_pairs__next(&lists[i], pair)))
 			fprintf(out->file, "%c %" PRIx64 " %" PRIx64 " %" PRIu64 "%s\n", "BF"[i],
-				pair->from ? pair->from - origin : 0, pair->to ? pair->to - origin : 0,
-				pair->count, i == RECORD_BRANCH ? " 0" : "");
+				pair->from ? pair->from - origin : 0,
+				pair->to ? pair->to - origin : 0, pair->count,
+				i == RECORD_BRANCH ? " 0" : "");
 		free(lists[i].pairs);
 	}
 	return err;

@@ -81,8 +81,14 @@ struct conversion {
 	size_t max_products;
 };
 
-#define conversion__for_each_product(conv, product) \
-	for (size_t i_ = 0; i_ < (conv)->nr_products && (product = &(conv)->products[i_]); i_++)
+/* The product after @product, or the first if that is NULL. NULL after the last. */
+static struct product *conversion__next(const struct conversion *conv,
+					const struct product *product)
+{
+	size_t next = product ? product - conv->products + 1 : 0;
+
+	return next < conv->nr_products ? &conv->products[next] : NULL;
+}
 
 int profile_names__add(struct profile_names *list, const char *name)
 {
@@ -138,7 +144,7 @@ static int conversion__plan(struct conversion *conv, int index)
 {
 	const struct profile_format *format = &formats[index];
 	const char *path = conv->request->paths[index];
-	struct product *other;
+	struct product *other = NULL;
 	struct stat st;
 
 	if (!*path) {
@@ -155,7 +161,7 @@ static int conversion__plan(struct conversion *conv, int index)
 	if (conv->to_directory[index])
 		return 0;
 
-	conversion__for_each_product(conv, other) {
+	while ((other = conversion__next(conv, other))) {
 		if (!strcmp(other->file.path, path)) {
 			pr_err("Two formats cannot both go to %s.\n", path);
 			return -EINVAL;
@@ -195,10 +201,10 @@ static int conversion__choose(struct conversion *conv)
 	const struct profile_names *names = &conv->request->dsos;
 	struct trace_profile *profile = &conv->recordings.profile;
 	size_t nr = trace_profile__choose(profile, names, /*ambiguous=*/!conv->nr_products);
-	struct product *product;
+	struct product *product = NULL;
 	int err = nr ? 0 : -EINVAL;
 
-	conversion__for_each_product(conv, product) {
+	while ((product = conversion__next(conv, product))) {
 		const struct profile_format *format = product->format;
 
 		if (nr < 2 || format->all_binaries || (format->joins && names->nr))
@@ -291,11 +297,11 @@ static int conversion__make_texts(struct conversion *conv)
 
 static int conversion__write(struct conversion *conv)
 {
-	struct product *product;
+	struct product *product = NULL;
 	int err = 0;
 
 	/* A pipe can block perf or end it, so it is written before there is a temporary file. */
-	conversion__for_each_product(conv, product)
+	while ((product = conversion__next(conv, product)))
 		err = err ?: product->file.target ? 0 : profile_file__write(&product->file);
 	signal(SIGINT, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -307,9 +313,9 @@ static int conversion__write(struct conversion *conv)
 	}
 
 	/* No file gets its name until all are written. */
-	conversion__for_each_product(conv, product)
+	while ((product = conversion__next(conv, product)))
 		err = err ?: product->file.target ? profile_file__write(&product->file) : 0;
-	conversion__for_each_product(conv, product)
+	while ((product = conversion__next(conv, product)))
 		err = err ?: profile_file__commit(&product->file);
 	return err;
 }
@@ -318,7 +324,7 @@ static void conversion__summarize(const struct conversion *conv)
 {
 	const struct trace_profile *profile = &conv->recordings.profile;
 	const char *chosen = NULL;
-	const struct product *product;
+	const struct product *product = NULL;
 	bool list = false;
 
 	for (size_t i = 0; i < profile->nr_binaries; i++) {
@@ -331,7 +337,7 @@ static void conversion__summarize(const struct conversion *conv)
 		profile->insns, profile->trace_bytes / 1024.0 / 1024.0);
 	trace_verdict__fprintf(&conv->recordings.verdict, "[ perf data convert: ", " ]\n", stderr);
 
-	conversion__for_each_product(conv, product) {
+	while ((product = conversion__next(conv, product))) {
 		bool all = !product->binary && product->format->all_binaries &&
 			   !conv->request->dsos.nr;
 
@@ -350,7 +356,7 @@ int profile_request__convert(struct profile_request *request,
 			     const struct perf_data_convert_opts *opts)
 {
 	struct conversion conv = { .request = request, .force = opts->force };
-	struct product *product;
+	struct product *product = NULL;
 	struct stat st;
 	int err = 0;
 
@@ -378,7 +384,7 @@ int profile_request__convert(struct profile_request *request,
 	if (err == -ENOMEM)
 		pr_err("Not enough memory for the profile.\n");
 
-	conversion__for_each_product(&conv, product)
+	while ((product = conversion__next(&conv, product)))
 		profile_file__exit(&product->file);
 	free(conv.products);
 	profile_recordings__exit(&conv.recordings);

@@ -117,7 +117,8 @@ static int coverage__count(struct coverage *cov)
 			continue;
 		if (last)
 			profile_pairs__add(&cov->outcomes, last,
-					   block->conditional ? taken : UNCONDITIONAL, block->count);
+					   block->conditional ? taken : UNCONDITIONAL,
+					   block->count);
 		if (target)
 			profile_pairs__add(&cov->arrivals, target, 0, block->count);
 		if (target && block->exit == PROFILE_EXIT_JUMP)
@@ -154,6 +155,7 @@ static int coverage__read_symbols(struct coverage *cov)
 	Dwarf_Addr bias, addr;
 	Dwfl_Module *module = profile_source__module(cov->source, &bias);
 	int nr = module ? max(dwfl_module_getsymtab(module), 0) : 0;
+	const char *name;
 	GElf_Sym sym;
 
 	cov->functions = calloc(nr + 1, sizeof(*cov->functions));
@@ -161,8 +163,7 @@ static int coverage__read_symbols(struct coverage *cov)
 		return -ENOMEM;
 
 	for (int i = 0; i < nr; i++) {
-		const char *name = dwfl_module_getsym_info(module, i, &sym, &addr, NULL, NULL, NULL);
-
+		name = dwfl_module_getsym_info(module, i, &sym, &addr, NULL, NULL, NULL);
 		if (!name || GELF_ST_TYPE(sym.st_info) != STT_FUNC || !sym.st_size)
 			continue;
 		/* The lowest bit marks T32 code. */
@@ -303,9 +304,11 @@ static void coverage__add_branches(struct coverage *cov, const struct row *row)
 		    binary->is_conditional(get_unaligned_le32(insn)))
 			coverage__add_branch(cov, row, addr);
 	}
+	if (binary->is_conditional)
+		return;
 
 	for (size_t i = profile_pairs__seek(outcomes, row->start);
-	     !binary->is_conditional && i < outcomes->nr && outcomes->pairs[i].from < row->end; i++) {
+	     i < outcomes->nr && outcomes->pairs[i].from < row->end; i++) {
 		if (outcomes->pairs[i].to != UNCONDITIONAL &&
 		    (!i || outcomes->pairs[i - 1].from != outcomes->pairs[i].from))
 			coverage__add_branch(cov, row, outcomes->pairs[i].from);

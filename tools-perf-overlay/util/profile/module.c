@@ -72,6 +72,7 @@ static int layout__place_sections(struct profile_layout *layout, Dwfl_Module *fi
 	int err = 0;
 
 	for (int i = 0, nr = dwfl_module_getsymtab(file); !err && i < nr; i++) {
+		const char *name;
 		GElf_Word index;
 		GElf_Addr vaddr;
 		GElf_Shdr shdr;
@@ -79,11 +80,12 @@ static int layout__place_sections(struct profile_layout *layout, Dwfl_Module *fi
 		GElf_Sym sym;
 		Elf *elf;
 		u64 addr;
-		const char *name = dwfl_module_getsym_info(file, i, &sym, &vaddr, &index, &elf, NULL);
 
+		name = dwfl_module_getsym_info(file, i, &sym, &vaddr, &index, &elf, NULL);
 		if (!name || GELF_ST_TYPE(sym.st_info) != STT_FUNC ||
 		    profile_layout__from_vaddr(layout, vaddr, &addr) ||
-		    !gelf_getshdr(elf_getscn(elf, index), &shdr) || elf_getshdrstrndx(elf, &strings))
+		    !gelf_getshdr(elf_getscn(elf, index), &shdr) ||
+		    elf_getshdrstrndx(elf, &strings))
 			continue;
 
 		/* The code that starts a module is freed, so its symbols are gone. */

@@ -11,7 +11,7 @@
 #include "profile.h"
 #include "util/build-id.h"
 #include "util/dso.h"
-#include "util/hashmap.h"
+#include "util/int-hash.h"
 #include "util/machine.h"
 #include "util/map.h"
 #include "util/saved-kcore.h"
@@ -118,7 +118,8 @@ static struct profile_binary *profile__findnew_binary(struct trace_profile *prof
 		return NULL;
 
 	binary__make_key(like, key, sizeof(key));
-	if (hashmap__find(profile->by_key, key, &binary))
+	binary = int_hash__find(profile->by_key, (long)key);
+	if (binary)
 		return binary;
 
 	if (realloc_array_as_needed(profile->binaries, profile->max_binaries, profile->nr_binaries,
@@ -134,7 +135,8 @@ static struct profile_binary *profile__findnew_binary(struct trace_profile *prof
 	binary->key = strdup(key);
 	binary->names = strlist__new(NULL, NULL);
 	profile->binaries[profile->nr_binaries++] = binary;
-	if (!binary->key || !binary->names || hashmap__add(profile->by_key, binary->key, binary))
+	if (!binary->key || !binary->names ||
+	    int_hash__add(profile->by_key, (long)binary->key, binary))
 		return NULL;
 	return binary;
 }

@@ -22,7 +22,8 @@ static const struct {
 		AUXTRACE_ERR_FLG_OVERFLOW,
 	},
 	[CS_ETM_LOSS_DATA] = {
-		"Lost trace data", "a buffer filled up: try a larger one, with perf record -m ,PAGES",
+		"Lost trace data",
+		"a buffer filled up: try a larger one, with perf record -m ,PAGES",
 		AUXTRACE_ERR_FLG_DATA_LOST,
 	},
 	[CS_ETM_LOSS_BAD_PACKET] = {
