@@ -272,7 +272,8 @@ static __always_inline int call_stack__try_call(struct call_stack *stack,
 {
 	const struct call_function *function;
 
-	if (!addr || !stack->nr || !call_frame__runs(&stack->frames[stack->nr - 1], ip, stack->depth))
+	if (!addr || !stack->nr ||
+	    !call_frame__runs(&stack->frames[stack->nr - 1], ip, stack->depth))
 		return 1;
 	function = fold->find(stack, addr);
 	if (!function || function->stub)

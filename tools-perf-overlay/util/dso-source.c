@@ -135,7 +135,8 @@ static struct symbol *source__symbol(struct dso_source *source, Dwarf_Die *die)
 		return sym;
 
 	sym = new_inline_sym(source->dso, NULL, name);
-	if (sym && hashmap__add(source->symbols, name, sym)) {
+	if (sym &&
+	    hashmap_insert(source->symbols, (long)name, (long)sym, HASHMAP_ADD, NULL, NULL)) {
 		symbol__delete(sym);
 		return NULL;
 	}
@@ -160,10 +161,10 @@ static int source__read_calls(struct dso_source *source, struct unit *unit, Dwar
 
 			if (!listed)
 				return -ENOMEM;
-			*listed = (struct listed_call){
-				{ outer, source__symbol(source, &die), outer ? outer->level + 1 : 0 },
-				source->calls
-			};
+			listed->call.outer = outer;
+			listed->call.sym = source__symbol(source, &die);
+			listed->call.level = outer ? outer->level + 1 : 0;
+			listed->next = source->calls;
 			source->calls = listed;
 			inner = &listed->call;
 			err = inner->sym ? spans__add(&unit->calls, &die, &listed->call) : -ENOMEM;

@@ -75,10 +75,10 @@ static noinline void back_off(long ns)
 	keep(nanosleep(&time, NULL));
 }
 
-static noinline void fill_reply(volatile char *buffer, size_t stride)
+static noinline void fill_reply(char *buffer, size_t stride)
 {
 	for (int i = 0; i < PAGES; i++)
-		buffer[i * stride] = 1;
+		__atomic_store_n(&buffer[i * stride], 1, __ATOMIC_RELAXED);
 }
 
 static noinline void handle_request(const struct request *request)
@@ -170,7 +170,10 @@ int main(int argc, char **argv)
 
 	for (int i = 0; i < REQUESTS; i++) {
 		struct request request = {
-			.items = 20, .backoff = cause_is("sleep"), .buffer = pages, .wakes = &unheard,
+			.items = 20,
+			.backoff = cause_is("sleep"),
+			.buffer = pages,
+			.wakes = &unheard,
 		};
 
 		if (i == SLOW_REQUEST)

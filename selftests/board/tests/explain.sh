@@ -69,7 +69,7 @@ check "page faults are found, and counted" says faults $named \
 	'Page faults took [0-9.]* m?s in fill_reply, called by handle_request: it had 9[0-9]{3}, against 0\.'
 check "preemption is found, with the thread that ran" says preemption $named \
 	'preempted for [0-9.]* m?s' "its CPU ran thread $(<preemption.helper) \(helper\)"
-check "with no name, it explains the trigger's call" says trigger '' \
+check "with no name, it explains the trigger's call" says trigger '' 'It began with x0=0x[0-9a-f]+ x1=' \
 	'blocked for [0-9.]* m?s in [_a-z]*nanosleep, called by back_off'
 check "it says what to record if the call's start is gone" says small '' 'record with a larger -m,SIZE'
 INLINE=1 check "--inline shows the function that has the loop" says loop $named \

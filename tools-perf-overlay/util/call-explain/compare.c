@@ -8,9 +8,13 @@
 /* A jump backwards that is taken less often may only end some code that is out of line. */
 #define MIN_ROUNDS	4
 
-#define for_each_run(run, function)					\
-	for (run = (function)->children; run; run = run->sibling)	\
-		if (run->key.kind == CALL_PART_RUN)
+/* The first run among @part and the siblings after it, or NULL. */
+static const struct call_part *next_run(const struct call_part *part)
+{
+	while (part && part->key.kind != CALL_PART_RUN)
+		part = part->sibling;
+	return part;
+}
 
 static void call_sum__add(struct call_sum *sum, u64 count, u64 insns, s64 time)
 {
@@ -31,7 +35,7 @@ static s64 comparison__reach(const struct call_comparison *comparison, const str
 	s64 reach = -1;
 
 	*usual = false;
-	for_each_run(other, key->parent) {
+	for (other = next_run(key->parent->children); other; other = next_run(other->sibling)) {
 		if (other->quickest > comparison->limit || other->key.start > key->end ||
 		    other->key.end < key->start)
 			continue;
@@ -66,11 +70,24 @@ static void comparison__follow(struct call_comparison *comparison, const struct 
 	}
 }
 
-static bool call_pair__beats(const struct call_pair *a, const struct call_pair *b)
+/* A wait or an exception within a traced handler is not counted for that handler's kind too. */
+static void comparison__add_to_kind(struct call_comparison *comparison,
+				    const struct call_part *part)
 {
-	if (call_pair__extra(a) != call_pair__extra(b))
-		return call_pair__extra(a) > call_pair__extra(b);
-	return (s64)(a->slow.count - a->typical.count) > (s64)(b->slow.count - b->typical.count);
+	const struct call_pair *pair = &comparison->pairs[part->id];
+	struct call_pair *kind = &comparison->kinds[part->key.kind];
+
+	call_sum__add(&kind->slow, pair->slow.count, 0, pair->slow.time);
+	call_sum__add(&kind->typical, pair->typical.count, 0, pair->typical.time);
+
+	do
+		part = part->key.parent;
+	while (part->key.row);
+	if (!part->key.parent)
+		return;
+	kind = &comparison->kinds[part->key.kind];
+	kind->slow.time -= pair->slow.time;
+	kind->typical.time -= pair->typical.time;
 }
 
 /* The parts in a function come after it, so their sums are final when it is reached. */
@@ -87,8 +104,12 @@ static void comparison__add_up(struct call_comparison *comparison)
 			continue;
 		call_sum__add(&parent->slow, 0, pair->slow.insns, pair->slow.time);
 		call_sum__add(&parent->typical, 0, pair->typical.insns, pair->typical.time);
-		if (pair->slow.count && (!*most || call_pair__beats(pair, &pairs[(*most)->id])))
+
+		if (pair->slow.count &&
+		    (!*most || call_pair__extra(pair) > call_pair__extra(&pairs[(*most)->id])))
 			*most = part;
+		if (part->key.kind != CALL_PART_FUNCTION)
+			comparison__add_to_kind(comparison, part);
 	}
 }
 
@@ -96,13 +117,14 @@ static void comparison__add(struct call_comparison *comparison, const struct cal
 			    bool slow)
 {
 	for (const struct call_cost *cost = costs->all; cost < costs->all + costs->nr; cost++) {
-		struct call_pair *kind = &comparison->kinds[cost->part->key.kind];
+		struct call_pair *code = &comparison->kinds[CALL_PART_FUNCTION];
 		struct call_pair *pair = &comparison->pairs[cost->part->id];
 
 		call_sum__add(slow ? &pair->slow : &pair->typical, cost->count, cost->insns,
 			      cost->time);
-		call_sum__add(slow ? &kind->slow : &kind->typical, cost->count, cost->insns,
-			      cost->time);
+		if (cost->part->key.kind == CALL_PART_FUNCTION)
+			call_sum__add(slow ? &code->slow : &code->typical, 0, cost->insns,
+				      cost->time);
 	}
 }
 
@@ -159,7 +181,7 @@ static struct call_finding comparison__measure_loop(const struct call_comparison
 	const struct call_part *function = back->key.parent, *run;
 	u64 end = back->key.end;
 
-	for_each_run(run, function) {
+	for (run = next_run(function->children); run; run = next_run(run->sibling)) {
 		const struct call_pair *pair = &comparison->pairs[run->id];
 
 		if (run->key.row != back->key.row || run->key.target != back->key.target ||
@@ -169,7 +191,7 @@ static struct call_finding comparison__measure_loop(const struct call_comparison
 		loop.rounds.typical.count += pair->typical.count;
 		end = max(end, run->key.end);
 	}
-	for_each_run(run, function) {
+	for (run = next_run(function->children); run; run = next_run(run->sibling)) {
 		if (run->key.end >= back->key.target && run->key.end <= end)
 			loop.time += call_pair__extra(&comparison->pairs[run->id]);
 	}
@@ -186,6 +208,7 @@ struct call_finding call_comparison__loop(const struct call_comparison *comparis
 		const struct call_key *key = &run->key;
 		const struct call_pair *calls;
 		struct call_finding loop;
+		u64 rounds;
 
 		if (key->kind != CALL_PART_RUN || key->row != key->parent->key.row ||
 		    key->target > key->end || comparison->pairs[id].slow.count < MIN_ROUNDS)
@@ -196,10 +219,9 @@ struct call_finding call_comparison__loop(const struct call_comparison *comparis
 		if (call_pair__extra(calls) < best.time)
 			continue;
 		loop = comparison__measure_loop(comparison, run);
-		if (loop.rounds.slow.count / calls->slow.count <
-		    max_t(u64, 2 * loop.rounds.typical.count / (calls->typical.count ?: 1), MIN_ROUNDS))
-			continue;
-		if (loop.time > best.time)
+		rounds = loop.rounds.slow.count / calls->slow.count;
+		if (rounds >= MIN_ROUNDS && loop.time > best.time &&
+		    rounds >= 2 * loop.rounds.typical.count / (calls->typical.count ?: 1))
 			best = loop;
 	}
 	return best;

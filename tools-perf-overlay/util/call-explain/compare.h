@@ -32,7 +32,7 @@ struct call_pair {
  * @limit: a whole call is quick if it took no longer
  * @pairs: by the id of a part
  * @kinds: the totals for each kind of part. That for functions has only their own time.
- * @most: for each kind, the part with the most extra time, or else the most extra count
+ * @most: for each kind, the part with the most extra time
  */
 struct call_comparison {
 	const struct call_parts *parts;

@@ -215,7 +215,7 @@ int call_explain__switch(struct call_explain *explain, const union perf_event *e
 		if (!recorder)
 			return 0;
 		if (preempted && cpu >= 0 &&
-		    hashmap__set(explain->preempted, cpu, recorder, NULL, NULL))
+		    hashmap_insert(explain->preempted, cpu, (long)recorder, HASHMAP_SET, NULL, NULL))
 			return -ENOMEM;
 		return call_recorder__switch_out(recorder, sample->time, preempted);
 	}
@@ -224,7 +224,9 @@ int call_explain__switch(struct call_explain *explain, const union perf_event *e
 	if (wait)
 		wait->end = sample->time;
 
-	if (hashmap__delete(explain->preempted, cpu, NULL, &victim)) {
+	victim = int_hash__find(explain->preempted, cpu);
+	if (victim) {
+		hashmap_delete(explain->preempted, cpu, NULL, NULL);
 		wait = call_recorder__wait(victim);
 		if (wait && wait->preempted && !wait->other.known)
 			call_other__set(&wait->other, machine, sample->tid, sample->time);
@@ -237,7 +239,8 @@ static void explain__waking(struct call_explain *explain __maybe_unused,
 			    struct machine *machine __maybe_unused)
 {
 #ifdef HAVE_LIBTRACEEVENT
-	struct call_recorder *woken = explain__recorder(explain, perf_sample__intval(sample, "pid"));
+	int tid = perf_sample__intval(sample, "pid");
+	struct call_recorder *woken = explain__recorder(explain, tid);
 	struct call_recorder *waker = explain__recorder(explain, sample->tid);
 	struct call_wait *wait = woken ? call_recorder__wait(woken) : NULL;
 	const struct call_stack *stack;
@@ -288,7 +291,7 @@ static char *trigger_arguments(struct perf_sample *sample)
 		u64 value;
 
 		if (!perf_reg_value(&value, regs, id))
-			len += scnprintf(text + len, sizeof(text) - len, " %s=%#" PRIx64,
+			len += scnprintf(text + len, sizeof(text) - len, " %s=0x%" PRIx64,
 					 perf_reg_name(id, e_machine, e_flags), value);
 	}
 	return len ? strdup(text) : NULL;
@@ -299,7 +302,9 @@ static int explain__trigger(struct call_explain *explain, struct perf_sample *sa
 {
 	struct call_recorder *recorder = explain__recorder(explain, sample->tid);
 	struct call_trigger trigger = {
-		.span = { sample->time - min(sample->period, sample->time), sample->time, sample->tid },
+		.span.start = sample->time - min(sample->period, sample->time),
+		.span.end = sample->time,
+		.span.tid = sample->tid,
 	};
 	struct call_row *row = NULL;
 	struct addr_location al;
@@ -312,10 +317,10 @@ static int explain__trigger(struct call_explain *explain, struct perf_sample *sa
 	addr_location__exit(&al);
 	if (!row || explain__consider(explain, row))
 		return -ENOMEM;
-	if (filtered || (row->priv == explain && explain->name))
+	if (filtered || (row->priv == explain && (explain->name || !row->sym)))
 		return 0;
 
-	/* The function's file may be missing, but its calls can still be listed. */
+	/* perf record may know the function by another name, but its calls can be listed. */
 	if (row->priv == explain && !explain__add_subject(explain, row))
 		return -ENOMEM;
 	explain->triggered = true;

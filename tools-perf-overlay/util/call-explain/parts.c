@@ -31,7 +31,7 @@ static struct call_part *call_parts__add(struct call_parts *parts, const struct 
 
 	part->key = *key;
 	if (realloc_array_as_needed(parts->all, parts->max, parts->nr, NULL) ||
-	    hashmap__add(parts->by_key, &part->key, part)) {
+	    hashmap_insert(parts->by_key, (long)&part->key, (long)part, HASHMAP_ADD, NULL, NULL)) {
 		free(part);
 		return NULL;
 	}
@@ -43,8 +43,11 @@ static struct call_part *call_parts__add(struct call_parts *parts, const struct 
 		key->parent->children = part;
 	}
 
-	for (struct call_part *outer = key->parent; outer; outer = outer->key.parent) {
-		if (key->kind == CALL_PART_FUNCTION && outer->key.row == key->row)
+	/* The search for a recursion stops at an exception, and at the root. */
+	for (struct call_part *outer = key->parent;
+	     key->kind == CALL_PART_FUNCTION && outer && outer->key.row;
+	     outer = outer->key.parent) {
+		if (outer->key.row == key->row)
 			part->outer = outer;
 	}
 	return part;
@@ -53,7 +56,7 @@ static struct call_part *call_parts__add(struct call_parts *parts, const struct 
 int call_parts__init(struct call_parts *parts)
 {
 	parts->by_key = hashmap__new(hash_key, keys_are_equal, NULL);
-	if (IS_ERR(parts->by_key) || !call_parts__add(parts, &(struct call_key){ NULL }))
+	if (IS_ERR(parts->by_key) || !call_parts__add(parts, &(struct call_key){ .kind = 0 }))
 		return -ENOMEM;
 	return 0;
 }

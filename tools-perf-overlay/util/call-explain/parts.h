@@ -20,7 +20,10 @@ enum call_part_kind {
 	CALL_PART_FUNCTION,
 	/* Instructions of the parent that ran one after another. */
 	CALL_PART_RUN,
-	/* The rest are times in which the thread was in the parent, but did not run its code. */
+	/*
+	 * The rest are times in which the thread was in the parent, but did not run its code.
+	 * If an exception's handler is traced, that is a function within such a part.
+	 */
 	CALL_PART_BLOCKED,
 	CALL_PART_PREEMPTED,
 	CALL_PART_SYSCALL,
@@ -34,7 +37,7 @@ enum call_part_kind {
 
 /**
  * struct call_key - tells a part from all others
- * @parent: the function that it is in, or NULL for the root
+ * @parent: the part that it is in, or NULL for the root
  * @row: the function, or the one that the branch at the end of a run led to
  * @kind: what it is
  * @start: the offset of a run's first instruction in its function

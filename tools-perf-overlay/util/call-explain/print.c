@@ -26,7 +26,8 @@
 #define TREE_SHARE	20
 #define SENTENCE_SHARE	10
 #define BRANCH_SHARE	4
-#define MIN_FAULTS	16
+
+#define IF_OVERWRITTEN	"If that was overwritten, record with a larger -m,SIZE.\n"
 
 /**
  * struct slow_call - one call that is being explained
@@ -35,7 +36,7 @@
  * @subject: its function
  * @span: its thread and time
  * @trigger: the one that it set off, or NULL
- * @records: the parts of it that are in the trace, in order
+ * @records: the whole of it, or its parts in order
  * @nr_records: how many those are
  * @nr_quick: how many calls were quick
  * @typical: one of those, or NULL
@@ -70,10 +71,17 @@ static const struct {
 	[CALL_PART_UNTRACED]	= { "[not traced]", "Pauses of the trace" },
 };
 
-#define TIME_SIZE	24
+static const char *call_part__name(const struct call_part *part)
+{
+	return part->key.row ? part->key.row->name : kinds[part->key.kind].label;
+}
+
+struct time_text {
+	char buf[24];
+};
 
 /* With three significant digits. */
-static const char *format_time(char buf[TIME_SIZE], s64 ns)
+static const char *format_time(struct time_text *text, s64 ns)
 {
 	static const char * const units[] = { "ns", "us", "ms", "s" };
 	double time = max_t(s64, ns, 0);
@@ -81,12 +89,13 @@ static const char *format_time(char buf[TIME_SIZE], s64 ns)
 
 	for (; time >= 999.5 && unit < ARRAY_SIZE(units) - 1; unit++)
 		time /= 1000;
-	scnprintf(buf, TIME_SIZE, time < 999.5 ? "%.3g %s" : "%.0f %s", time, units[unit]);
-	return buf;
+	scnprintf(text->buf, sizeof(text->buf), time < 999.5 ? "%.3g %s" : "%.0f %s", time,
+		  units[unit]);
+	return text->buf;
 }
 
 /* The text lasts to the end of the block. */
-#define TIME(ns)	format_time((char [TIME_SIZE]){ 0 }, ns)
+#define TIME(ns)	format_time(&(struct time_text){ }, ns)
 #define PLURAL(n)	((n) == 1 ? "" : "s")
 
 static void fputs_escaped(const char *text, FILE *fp)
@@ -121,8 +130,10 @@ static void call_part__fprintf_place(const struct call_part *part, FILE *fp)
 	struct call_place place = { .function = NULL };
 	const struct call_row *innermost = part->key.parent->key.row;
 
-	for (part = part->key.parent; part->key.row; part = part->key.parent)
-		call_place__add(&place, part->key.row);
+	for (part = part->key.parent; part; part = part->key.parent) {
+		if (part->key.row)
+			call_place__add(&place, part->key.row);
+	}
 	place.function = place.function ?: innermost;
 	call_place__fprintf(&place, fp);
 }
@@ -150,11 +161,11 @@ static void slow_call__fprintf_branch(const struct slow_call *call,
 /* The functions from the subject to @part, which has so many @callees after it. */
 static int call_part__fprintf_chain(const struct call_part *part, int callees, FILE *fp)
 {
-	int depth = part->key.parent->key.row ?
+	int depth = part->key.parent->key.parent ?
 		    1 + call_part__fprintf_chain(part->key.parent, callees + 1, fp) : 0;
 
 	if (depth < CHAIN_ENDS || callees < CHAIN_ENDS)
-		fprintf(fp, "%s%s", depth ? " > " : "", part->key.row->name);
+		fprintf(fp, "%s%s", depth ? " > " : "", call_part__name(part));
 	else if (depth == CHAIN_ENDS)
 		fputs(" > ...", fp);
 	return depth;
@@ -186,11 +197,10 @@ static void slow_call__say_what_is_unseen(const struct slow_call *call)
 	}
 
 	if (call->trigger)
-		fprintf(fp, "  The trace has only %s of it, and what follows is about that part.\n",
+		fprintf(fp, "  Only %s of it was seen, and what follows is about that part.\n",
 			TIME(seen));
 	if (!first->began_seen)
-		fputs("  Its start is not in the trace. If that was overwritten, record with a larger -m,SIZE.\n",
-		      fp);
+		fputs("  Its start is not in the trace. " IF_OVERWRITTEN, fp);
 	if (!cut)
 		return;
 
@@ -199,8 +209,8 @@ static void slow_call__say_what_is_unseen(const struct slow_call *call)
 	else
 		fputs("  Its end is not in the trace. It was last seen in:\n    ", fp);
 	call_part__fprintf_chain(cut->cut_in, 0, fp);
-	fputs("\n    There its thread switched stacks, as for another goroutine, or the trace stops.\n"
-	      "    --itrace=e lists lost trace, of which a larger -m,SIZE has less.\n", fp);
+	fputs("\n    There its thread switched stacks, as Go does, or the trace stops.\n", fp);
+	fputs("    --itrace=e lists lost trace, of which a larger -m,SIZE has less.\n", fp);
 }
 
 static void slow_call__fprintf_count(const struct slow_call *call, const struct call_pair *pair,
@@ -220,7 +230,7 @@ static void slow_call__fprintf_where(const struct slow_call *call, enum call_par
 	if (!most)
 		return;
 	sum = &call->comparison.pairs[most->id].slow;
-	if (total->time ? sum->time < total->time * 9 / 10 : sum->count < total->count * 9 / 10)
+	if (sum->time < total->time * 9 / 10)
 		fputs(", most of all", call->fp);
 	call_part__fprintf_place(most, call->fp);
 }
@@ -286,36 +296,30 @@ static void slow_call__rule_out_waits(const struct slow_call *call)
 	const struct call_pair *sums = call->comparison.kinds;
 	s64 time = sums[CALL_PART_BLOCKED].slow.time + sums[CALL_PART_PREEMPTED].slow.time;
 	s64 usual = sums[CALL_PART_BLOCKED].typical.time + sums[CALL_PART_PREEMPTED].typical.time;
+	FILE *fp = call->fp;
 
 	if (slow_call__blames(call, CALL_PART_BLOCKED, SENTENCE_SHARE) ||
 	    slow_call__blames(call, CALL_PART_PREEMPTED, SENTENCE_SHARE))
 		return;
 
 	if (!call->printer->has_switches)
-		fputs("  Its time off the CPU is not known. Record with --switch-events.\n", call->fp);
+		fputs("  Its time off the CPU is not known. Record with --switch-events.\n", fp);
 	else if (usual)
-		fprintf(call->fp, "  It was off the CPU for %s, against %s.\n", TIME(time), TIME(usual));
+		fprintf(fp, "  It was off the CPU for %s, against %s.\n", TIME(time), TIME(usual));
 	else if (time)
-		fprintf(call->fp, "  It was off the CPU for only %s.\n", TIME(time));
+		fprintf(fp, "  It was off the CPU for only %s.\n", TIME(time));
 	else if (!call->records[0]->span.cut)
-		fputs("  It never left the CPU.\n", call->fp);
+		fputs("  It never left the CPU.\n", fp);
 }
 
 static void slow_call__say_exceptions(const struct slow_call *call)
 {
 	for (int kind = CALL_PART_SYSCALL; kind < CALL_NR_PART_KINDS; kind++) {
 		const struct call_pair *pair = &call->comparison.kinds[kind];
-		/* If the kernel is traced, the time of a fault is in the kernel's functions. */
-		bool many = kind == CALL_PART_FAULT && !pair->slow.time &&
-			    pair->slow.count >= 2 * pair->typical.count + MIN_FAULTS;
 
-		if (!many && !slow_call__blames(call, kind, SENTENCE_SHARE))
+		if (!slow_call__blames(call, kind, SENTENCE_SHARE))
 			continue;
-		fprintf(call->fp, "  %s ", kinds[kind].phrase);
-		if (many)
-			fputs("were taken", call->fp);
-		else
-			fprintf(call->fp, "took %s", TIME(pair->slow.time));
+		fprintf(call->fp, "  %s took %s", kinds[kind].phrase, TIME(pair->slow.time));
 		slow_call__fprintf_where(call, kind);
 		fputs(": it had ", call->fp);
 		slow_call__fprintf_count(call, pair, "");
@@ -421,8 +425,7 @@ static void tree__line(const struct tree *tree, const struct call_part *part, in
 		fputs(" |", tree->fp);
 		call_sum__fprintf(&pair->typical, tree->fp);
 	}
-	fprintf(tree->fp, "  %*s%s%s%s\n", depth, "", hid ? "... " : "",
-		row ? row->name : kinds[part->key.kind].label,
+	fprintf(tree->fp, "  %*s%s%s%s\n", depth, "", hid ? "... " : "", call_part__name(part),
 		row && row->sym && symbol__inlined(row->sym) ? " (inlined)" : "");
 }
 
@@ -509,8 +512,7 @@ static int slow_call__explain(struct slow_call *call, size_t number)
 	if (call->trigger && call->trigger->arguments)
 		fprintf(fp, "  It began with%s\n", call->trigger->arguments);
 	if (!call->nr_records) {
-		fputs("  None of it is in the trace. If that was overwritten, record with a larger -m,SIZE.\n",
-		      fp);
+		fputs("  None of it is in the trace. " IF_OVERWRITTEN, fp);
 		return 0;
 	}
 
@@ -525,11 +527,12 @@ static int slow_call__explain(struct slow_call *call, size_t number)
 	if (!call->typical && call->subject->nr_lengths > call->subject->nr_triggers + 1)
 		fputs("  No call was twice as quick, so there is none to compare it with.\n", fp);
 	else if (!call->typical)
-		fputs("  The trace has no quick call to compare it with. Record for longer, or with a\n    larger -m,SIZE.\n",
-		      fp);
+		fputs("  It has no quick call to compare with. Try a larger -m,SIZE.\n", fp);
 	if (call->extra > 0) {
-		bool path_first = slow_call__blames(call, CALL_PART_FUNCTION, 2);
+		bool path_first = true;
 
+		for (int kind = CALL_PART_BLOCKED; kind < CALL_NR_PART_KINDS; kind++)
+			path_first &= !slow_call__blames(call, kind, 2);
 		if (path_first)
 			slow_call__say_path(call);
 		slow_call__say_waits(call);
@@ -611,52 +614,19 @@ static void call_subject__fprintf_lengths(struct call_subject *subject, FILE *fp
 		call_subject__fprintf_histogram(subject, fp);
 }
 
-static int compare_starts(const void *left, const void *right)
+static int printer__explain_triggers(struct call_printer *printer, struct call_subject *subject)
 {
-	const struct call_record *a = *(const struct call_record * const *)left;
-	const struct call_record *b = *(const struct call_record * const *)right;
-
-	return compare_lengths(&a->span.start, &b->span.start) ?: a->span.tid - b->span.tid;
-}
-
-static int compare_records(const void *left, const void *right)
-{
-	u64 a = call_span__length(&(*(const struct call_record * const *)left)->span);
-	u64 b = call_span__length(&(*(const struct call_record * const *)right)->span);
-
-	return compare_lengths(&b, &a) ?: compare_starts(left, right);
-}
-
-/* Find the records of the call of @trigger among @all, which are in order of their start. */
-static size_t call_trigger__find(const struct call_trigger *trigger,
-				 const struct call_record **all, size_t nr_all,
-				 const struct call_record **found)
-{
-	size_t nr = 0;
-
-	for (size_t i = 0; i < nr_all; i++) {
-		const struct call_span *span = &all[i]->span;
-
-		if (span->tid == trigger->span.tid && span->end > trigger->span.start &&
-		    span->start < trigger->span.end)
-			found[nr++] = all[i];
-	}
-	return nr;
-}
-
-static int printer__explain_triggers(struct call_printer *printer, struct call_subject *subject,
-				     const struct call_record **all, size_t nr_all)
-{
-	const struct call_record **found = all + nr_all;
+	const struct call_record **found = calloc(subject->longest[1].nr + 1, sizeof(*found));
 	int err = 0;
 
-	qsort(all, nr_all, sizeof(*all), compare_starts);
+	if (!found)
+		return -ENOMEM;
 
 	/* A call that the trace lacks or cuts has a known length all the same. */
 	for (size_t i = 0; !err && i < subject->nr_triggers; i++) {
 		const struct call_trigger *trigger = &subject->triggers[i];
 
-		if (!call_trigger__find(trigger, all, nr_all, found) || found[0]->span.cut)
+		if (!call_subject__find(subject, trigger, found) || found[0]->span.cut)
 			err = call_subject__add_length(subject, call_span__length(&trigger->span));
 	}
 	call_subject__fprintf_lengths(subject, printer->fp);
@@ -666,30 +636,51 @@ static int printer__explain_triggers(struct call_printer *printer, struct call_s
 		struct slow_call call = {
 			.printer = printer, .fp = printer->fp, .subject = subject,
 			.span = trigger->span, .trigger = trigger, .records = found,
-			.nr_records = call_trigger__find(trigger, all, nr_all, found),
+			.nr_records = call_subject__find(subject, trigger, found),
 		};
 
 		if (call.nr_records && !found[0]->span.cut)
 			call.span = found[0]->span;
 		err = slow_call__explain(&call, i + 1);
 	}
+	free(found);
 	return err;
 }
 
-static int printer__explain_longest(struct call_printer *printer, struct call_subject *subject,
-				    const struct call_record **all, size_t nr_all)
+/* The longest record of @subject that is not as long as @previous, which may be NULL. */
+static const struct call_record *call_subject__next_longest(const struct call_subject *subject,
+							    const struct call_record *previous)
 {
+	const struct call_record *best = NULL;
+
+	for (size_t cut = 0; cut < ARRAY_SIZE(subject->longest); cut++) {
+		for (size_t i = 0; i < subject->longest[cut].nr; i++) {
+			const struct call_record *record = subject->longest[cut].all[i];
+
+			if ((!previous || call_span__beats(&previous->span, &record->span)) &&
+			    (!best || call_span__beats(&record->span, &best->span)))
+				best = record;
+		}
+	}
+	return best;
+}
+
+static int printer__explain_longest(struct call_printer *printer, struct call_subject *subject)
+{
+	const struct call_record *record = NULL;
 	int err = 0;
 
-	qsort(all, nr_all, sizeof(*all), compare_records);
 	call_subject__fprintf_lengths(subject, printer->fp);
-
-	for (size_t i = 0; !err && i < min_t(size_t, nr_all, NR_LONGEST); i++) {
+	for (size_t i = 0; !err && i < NR_LONGEST; i++) {
 		struct slow_call call = {
 			.printer = printer, .fp = printer->fp, .subject = subject,
-			.span = all[i]->span, .records = &all[i], .nr_records = 1,
+			.records = &record, .nr_records = 1,
 		};
 
+		record = call_subject__next_longest(subject, record);
+		if (!record)
+			break;
+		call.span = record->span;
 		if (i && subject->nr_lengths &&
 		    call_span__length(&call.span) <= 2 * call_subject__percentile(subject, 50))
 			break;
@@ -700,24 +691,11 @@ static int printer__explain_longest(struct call_printer *printer, struct call_su
 
 int call_printer__subject(struct call_printer *printer, struct call_subject *subject)
 {
-	size_t nr = subject->longest[0].nr + subject->longest[1].nr;
-	const struct call_record **all;
-	int err;
-
-	if (!nr && !subject->nr_triggers)
+	if (!subject->nr_triggers && !call_subject__next_longest(subject, NULL))
 		return 0;
-
-	/* The second half is room for the records of one call. */
-	all = calloc(2 * nr + 1, sizeof(*all));
-	if (!all)
-		return -ENOMEM;
-	for (size_t i = 0, whole = subject->longest[0].nr; i < nr; i++)
-		all[i] = i < whole ? subject->longest[0].all[i] : subject->longest[1].all[i - whole];
 
 	if (printer->nr_subjects++)
 		fputc('\n', printer->fp);
-	err = subject->nr_triggers ? printer__explain_triggers(printer, subject, all, nr) :
-				     printer__explain_longest(printer, subject, all, nr);
-	free(all);
-	return err;
+	return subject->nr_triggers ? printer__explain_triggers(printer, subject) :
+				      printer__explain_longest(printer, subject);
 }

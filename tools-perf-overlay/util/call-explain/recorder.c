@@ -49,6 +49,7 @@ static void recorder__start(struct call_recorder *recorder)
 	recorder->recording = true;
 	recorder->base = stack->nr - 1;
 	record->span.start = stack->now.time;
+	record->probed = 0;
 	record->costs.nr = 0;
 	memset(record->longest_waits, 0, sizeof(record->longest_waits));
 }
@@ -69,7 +70,7 @@ static void recorder__charge(struct call_recorder *recorder, size_t index)
 	recorder->charged = now;
 }
 
-/* The run that called @frame pays for it: with a @sign of -1 at its start, and +1 at its end. */
+/* The run that called @frame pays for it: with a @sign of -1 at its start, and 1 at its end. */
 static void recorder__charge_run(struct call_recorder *recorder, const struct call_frame *frame,
 				 int sign)
 {
@@ -149,6 +150,8 @@ int call_recorder__enter(struct call_recorder *recorder, struct call_frame *fram
 	key.parent = recorder->parts->all[0];
 	if (stack->nr - 1 > recorder->base) {
 		key.parent = recorder__cost(recorder, frame - 1, FRAME_FUNCTION)->part;
+		if (recorder->handling && !frame->inlined)
+			key.parent = recorder->handling;
 		before = recorder__latest(recorder, frame - 1);
 	}
 	cost = recorder__findnew(recorder, key, before);
@@ -166,7 +169,7 @@ int call_recorder__enter(struct call_recorder *recorder, struct call_frame *fram
 static void recorder__close(struct call_recorder *recorder, const struct call_frame *frame)
 {
 	if (!--recorder__cost(recorder, frame, FRAME_FUNCTION)->open)
-		recorder__charge_run(recorder, frame, +1);
+		recorder__charge_run(recorder, frame, 1);
 }
 
 /* The call ends here, or is @cut. */
@@ -215,7 +218,7 @@ int call_recorder__trigger(struct call_recorder *recorder, const struct call_sub
 	 * snapshot. Unless the call is an inner one, or was not seen lately, it is over.
 	 */
 	if (recorder->subject != subject || recorder->record.costs.all[0].open > 1 ||
-	    now + call_span__length(span) / 8 < span->end)
+	    !call_span__is_ending(span, recorder->caller.tid, now))
 		return 0;
 	return recorder__finish(recorder, /*cut=*/false);
 }
@@ -243,22 +246,28 @@ int call_recorder__switch_out(struct call_recorder *recorder, u64 time, bool pre
 	return 0;
 }
 
-/* So much @time of the innermost function was not spent in its code. */
-static int recorder__set_apart(struct call_recorder *recorder, enum call_part_kind kind, u64 count,
-			       u64 time)
+/* So much @time of the innermost function was not its own. Returns NULL if memory is short. */
+static struct call_part *recorder__set_apart(struct call_recorder *recorder,
+					     enum call_part_kind kind, u64 count, u64 time)
 {
 	const struct call_stack *stack = &recorder->caller.stack;
-	struct call_cost *cost = recorder__cost(recorder, &stack->frames[stack->nr - 1],
-						FRAME_FUNCTION);
+	const struct call_frame *frame = &stack->frames[stack->nr - 1];
+	struct call_cost *cost = recorder__cost(recorder, frame, FRAME_FUNCTION);
 
 	cost->time -= time;
+
+	/* In the kernel, a wait would otherwise be deep in the code that stops the trace. */
+	for (; kind <= CALL_PART_PREEMPTED && frame > stack->frames + recorder->base; frame--) {
+		if (!strcmp(call_frame__usage(frame)->row->name, "__schedule"))
+			cost = recorder__cost(recorder, frame, FRAME_FUNCTION);
+	}
 	cost = recorder__findnew(recorder, (struct call_key){ .parent = cost->part, .kind = kind },
 				 NULL);
 	if (!cost)
-		return -ENOMEM;
+		return NULL;
 	cost->count += count;
 	cost->time += time;
-	return 0;
+	return cost->part;
 }
 
 /*
@@ -276,9 +285,9 @@ static s64 recorder__pass_waits(struct call_recorder *recorder, u64 from, u64 to
 		u64 start = max(wait->start, from), end = min(wait->end ?: to, to);
 
 		if (start < end) {
-			if (recorder__set_apart(recorder, wait->preempted ? CALL_PART_PREEMPTED :
-						CALL_PART_BLOCKED, start == wait->start,
-						end - start))
+			if (!recorder__set_apart(recorder, wait->preempted ? CALL_PART_PREEMPTED :
+						 CALL_PART_BLOCKED, start == wait->start,
+						 end - start))
 				return -ENOMEM;
 			total += end - start;
 			recorder->preempted += wait->preempted ? end - start : 0;
@@ -345,17 +354,24 @@ static int recorder__advance(struct call_recorder *recorder, const struct call_b
 	u64 from = stack->now.time, time = max(branch->clock.time, from) - from;
 	u64 preempted = recorder->preempted;
 	s64 waited = recorder->nr_waits ? recorder__pass_waits(recorder, from, from + time) : 0;
-	int err = min_t(s64, waited, 0);
 
-	if (!err && branch->flags & PERF_IP_FLAG_TRACE_BEGIN)
-		err = recorder__set_apart(recorder, recorder->gap, 1, time - waited);
-	/* A handler that is traced has its own time. */
-	else if (!err && recorder->exception && !(branch->flags & PERF_IP_FLAG_TRACE_END))
-		err = recorder__set_apart(recorder, recorder->exception, 1, 0);
+	if (waited < 0)
+		return waited;
+
+	if (branch->flags & PERF_IP_FLAG_TRACE_BEGIN) {
+		if (recorder->gap == CALL_PART_BREAKPOINT && !recorder->record.probed)
+			recorder->record.probed = from + time;
+		if (!recorder__set_apart(recorder, recorder->gap, 1, time - waited))
+			return -ENOMEM;
+	} else if (recorder->exception && !(branch->flags & PERF_IP_FLAG_TRACE_END)) {
+		recorder->handling = recorder__set_apart(recorder, recorder->exception, 1, 0);
+		if (!recorder->handling)
+			return -ENOMEM;
+	}
 
 	/* A subject that was inlined has no code of its own. */
-	if (err || !recorder->subject || frame < stack->frames + recorder->base)
-		return err;
+	if (!recorder->subject || frame < stack->frames + recorder->base)
+		return 0;
 	return recorder__add_run(recorder, frame, branch, time - (recorder->preempted - preempted));
 }
 
@@ -365,15 +381,16 @@ static int recorder__branch(struct call_recorder *recorder, const struct call_br
 	struct call_stack *stack = &recorder->caller.stack;
 	int err = 0;
 
+	if (branch->flags & PERF_IP_FLAG_SYSCALLRET && branch->flags & PERF_IP_FLAG_CALL)
+		recorder->exception = CALL_PART_SYSCALL;
 	if (recorder->recording && stack->nr && call_stack__goes_on(stack, branch, calls))
 		err = recorder__advance(recorder, branch);
+	err = err ?: call_stack__branch(stack, branch, calls);
 
-	if (branch->flags & PERF_IP_FLAG_SYSCALLRET)
-		recorder->gap = CALL_PART_SYSCALL;
-	else
-		recorder->gap = recorder->exception ?: CALL_PART_UNTRACED;
+	recorder->gap = recorder->exception ?: CALL_PART_UNTRACED;
 	recorder->exception = 0;
-	return err ?: call_stack__branch(stack, branch, calls);
+	recorder->handling = NULL;
+	return err;
 }
 
 /* As recorder__branch(), but this is where the time goes, so it takes shortcuts. */

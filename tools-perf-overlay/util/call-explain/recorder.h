@@ -24,6 +24,7 @@
  * @charged: the time and the instructions up to here have been added to some function
  * @preempted: the time for which it has been preempted
  * @exception: the kind of the one that its next branch takes, or zero
+ * @handling: the part for that, while its handler is about to be entered, or NULL
  * @gap: the reason why its trace last stopped
  * @waits: its times off the CPU that its trace has not passed yet
  * @nr_waits: how many those are
@@ -40,6 +41,7 @@ struct call_recorder {
 	struct call_clock charged;
 	u64 preempted;
 	enum call_part_kind exception;
+	struct call_part *handling;
 	enum call_part_kind gap;
 	struct call_wait *waits;
 	size_t nr_waits;

@@ -11,9 +11,12 @@
 #include "util/map.h"
 #include "util/util.h"
 
-/* A trigger comes at the end of its call, whose parts must have been kept until then. */
-#define MIN_RANKED		32
-#define RANKED_PER_TRIGGER	4
+/*
+ * How many records are kept besides those of the triggers so far. The first part of a slow
+ * call can be short, and in Go every call that waits is cut, so there is more room for parts.
+ */
+#define NR_WHOLE	32
+#define NR_PARTS	1024
 
 void call_place__add(struct call_place *place, const struct call_row *row)
 {
@@ -143,11 +146,10 @@ static int call_subject__add_whole(struct call_subject *subject, const struct ca
 
 int call_subject__add(struct call_subject *subject, const struct call_record *record)
 {
+	size_t limit = (record->span.cut ? NR_PARTS : NR_WHOLE) + 2 * subject->nr_triggers;
 	int err = record->span.cut ? 0 : call_subject__add_whole(subject, record);
 
-	subject->nr_cut += record->span.cut;
-	return err ?: call_ranking__add(&subject->longest[record->span.cut], record,
-					MIN_RANKED + RANKED_PER_TRIGGER * subject->nr_triggers);
+	return err ?: call_ranking__add(&subject->longest[record->span.cut], record, limit);
 }
 
 int call_subject__add_trigger(struct call_subject *subject, struct call_trigger trigger)
@@ -159,4 +161,97 @@ int call_subject__add_trigger(struct call_subject *subject, struct call_trigger 
 	}
 	subject->triggers[subject->nr_triggers++] = trigger;
 	return 0;
+}
+
+/* A goroutine can start in one thread and end in another, which runs other calls meanwhile. */
+static bool call_record__starts(const struct call_record *record, const struct call_span *call)
+{
+	return record->began_seen && record->span.start <= call->start &&
+	       call->start <= (record->span.tid == call->tid ? record->span.end : record->probed);
+}
+
+bool call_span__is_ending(const struct call_span *call, int tid, u64 time)
+{
+	return tid == call->tid && time + call_span__length(call) / 8 >= call->end;
+}
+
+static bool call_spans__overlap(const struct call_span *a, const struct call_span *b)
+{
+	return a->start < b->end && b->start < a->end;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	u64 a = (*(const struct call_record * const *)left)->span.start;
+	u64 b = (*(const struct call_record * const *)right)->span.start;
+
+	return (a > b) - (a < b);
+}
+
+/*
+ * Find the parts between @first and @last, either of which may be NULL. Nothing in such a
+ * part tells whose it is, so they are taken only if no other call was cut at that time.
+ */
+static size_t call_subject__find_middle(const struct call_subject *subject,
+					const struct call_trigger *trigger,
+					const struct call_record *first,
+					const struct call_record *last,
+					const struct call_record **found)
+{
+	const struct call_ranking *parts = &subject->longest[1];
+	size_t nr = 0;
+
+	for (size_t i = 0; i < subject->nr_triggers; i++) {
+		if (&subject->triggers[i] != trigger &&
+		    call_spans__overlap(&subject->triggers[i].span, &trigger->span))
+			return 0;
+	}
+
+	for (size_t i = 0; i < parts->nr; i++) {
+		const struct call_record *part = parts->all[i];
+
+		if (part == first || part == last ||
+		    !call_spans__overlap(&part->span, &trigger->span))
+			continue;
+		if (part->began_seen || !part->cut_in)
+			return 0;
+		if (part->span.tid == trigger->span.tid ||
+		    (first && part->span.tid == first->span.tid))
+			found[nr++] = part;
+	}
+	qsort(found, nr, sizeof(*found), compare_starts);
+	return nr;
+}
+
+size_t call_subject__find(const struct call_subject *subject, const struct call_trigger *trigger,
+			  const struct call_record **found)
+{
+	const struct call_record *first = NULL, *last = NULL;
+	const struct call_span *call = &trigger->span;
+	size_t nr = 0;
+
+	for (size_t cut = 0; cut < ARRAY_SIZE(subject->longest); cut++) {
+		for (size_t i = 0; i < subject->longest[cut].nr; i++) {
+			const struct call_record *record = subject->longest[cut].all[i];
+			const struct call_span *span = &record->span;
+			bool ends = span->start <= call->end &&
+				    call_span__is_ending(call, span->tid, span->end);
+
+			if (call_record__starts(record, call) && (ends || record->cut_in) &&
+			    (!first || span->start > first->span.start))
+				first = record;
+			if (ends && !record->began_seen &&
+			    (!last || span->start > last->span.start))
+				last = record;
+		}
+	}
+
+	if (first)
+		found[nr++] = first;
+	if (first && !first->cut_in)
+		return nr;
+	nr += call_subject__find_middle(subject, trigger, first, last, found + nr);
+	if (last)
+		found[nr++] = last;
+	return nr;
 }

@@ -63,6 +63,7 @@ struct call_wait {
  * @span: its thread and time
  * @comm: that thread's name
  * @began_seen: its start is in the trace
+ * @probed: when it came back from its first probe, or zero
  * @cut_in: the function that it was last seen in, or NULL if its end is in the trace
  * @longest_waits: when it was blocked, and when it was preempted
  * @costs: what it did. A record that has been kept has no index of these.
@@ -71,6 +72,7 @@ struct call_record {
 	struct call_span span;
 	char comm[CALL_COMM_SIZE];
 	bool began_seen;
+	u64 probed;
 	const struct call_part *cut_in;
 	struct call_wait longest_waits[2];
 	struct call_costs costs;
@@ -81,6 +83,9 @@ struct call_trigger {
 	struct call_span span;
 	char *arguments;
 };
+
+/* Whether thread @tid at @time is about at the end of @call, or past it. */
+bool call_span__is_ending(const struct call_span *call, int tid, u64 time);
 
 /* The longest records so far. Once it is full, a record must be longer than @least to be kept. */
 struct call_ranking {
@@ -97,7 +102,6 @@ struct call_ranking {
  * @lengths: of its whole calls
  * @nr_lengths: how many those are
  * @max_lengths: the room in @lengths
- * @nr_cut: how many parts of calls there were besides
  * @longest: the whole calls, and the parts
  * @examples: the first whole call of each length, or NULL
  * @triggers: its slow calls, as perf record timed them
@@ -110,7 +114,6 @@ struct call_subject {
 	u64 *lengths;
 	size_t nr_lengths;
 	size_t max_lengths;
-	u64 nr_cut;
 	struct call_ranking longest[2];
 	struct call_record *examples[CALL_NR_LENGTHS];
 	struct call_trigger *triggers;
@@ -126,6 +129,13 @@ int call_subject__add_length(struct call_subject *subject, u64 length);
 int call_subject__add(struct call_subject *subject, const struct call_record *record);
 /* This takes over the @arguments of @trigger. */
 int call_subject__add_trigger(struct call_subject *subject, struct call_trigger trigger);
+
+/*
+ * Put the whole call of @trigger in @found, or else its parts in order, and return how many
+ * those are. @found has room for all the parts that are kept, and one more.
+ */
+size_t call_subject__find(const struct call_subject *subject, const struct call_trigger *trigger,
+			  const struct call_record **found);
 
 /* A whole call that took within an eighth of @length, or NULL. */
 const struct call_record *call_subject__example(const struct call_subject *subject, u64 length);

@@ -111,8 +111,7 @@ struct call_row *call_table__findnew(struct hashmap *table, const struct addr_lo
 	return row;
 }
 
-/* Threads come in no fixed order, so of two that are as long, the earlier one counts. */
-static bool call_span__beats(const struct call_span *span, const struct call_span *other)
+bool call_span__beats(const struct call_span *span, const struct call_span *other)
 {
 	if (call_span__length(span) != call_span__length(other))
 		return call_span__length(span) > call_span__length(other);

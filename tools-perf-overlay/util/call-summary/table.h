@@ -25,6 +25,9 @@ static inline u64 call_span__length(const struct call_span *span)
 	return span->end - span->start;
 }
 
+/* Whether it is longer. Threads come in no fixed order, so the earlier of two equal ones is. */
+bool call_span__beats(const struct call_span *span, const struct call_span *other);
+
 /* Write its times as --time takes them, and return their length. */
 #define CALL_WINDOW_SIZE	64
 int call_span__window(const struct call_span *span, char buf[CALL_WINDOW_SIZE]);

@@ -29,7 +29,8 @@ true_instructions()
 		gsub(/\./, "", ends[1])
 		gsub(/\./, "", ends[2])
 		for (i = 1; i <= nr; i++)
-			ran += tid[i] == $(NF - 2) && time[i] > ends[1] + 0 && time[i] <= ends[2] + 0
+			if (tid[i] == $(NF - 2))
+				ran += time[i] > ends[1] + 0 && time[i] <= ends[2] + 0
 		judged++
 		if (ran != insns) {
 			print what " has " insns " instructions, not " ran ": " $0
@@ -49,7 +50,8 @@ short_and_same_from_samples()
 {
 	explain_some --switch-off "$(perf evlist | head -n 1)" > explained &&
 		same explained explain_some &&
-		awk '/ calls?(,| seen whole)/ || /^Slow call [2-9]/ { n = 0 } ++n > 60 { exit 1 }' explained
+		awk '/ calls?(,| seen whole)|^Slow call [2-9]/ { n = 0 }
+		     ++n > 60 { exit 1 }' explained
 }
 
 sim_options=no-rough sim_each_random true_instructions <<'END'

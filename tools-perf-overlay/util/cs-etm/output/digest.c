@@ -11,7 +11,6 @@
 #include "util/machine.h"
 #include "util/util.h"
 
-#define CHUNK_RANGES	CS_ETM_MAX_BALANCED
 /* A digest of fewer ranges than this takes longer to play than they do. */
 #define MIN_RANGES	16
 #define NR_PLAIN	4096
@@ -152,14 +151,14 @@ static __always_inline bool digester__is_plain(struct cs_etm_digester *digester,
 static int digester__find_runs(struct cs_etm_digester *digester, const struct cs_etm_range *ranges,
 			       u32 from, u32 to)
 {
-	u32 moves[CHUNK_RANGES], first = from;
+	u32 moves[CS_ETM_MAX_BALANCED], first = from;
 	size_t depth = 0;
 	int err = 0;
 
 	for (u32 end; !err && from < to; from = end) {
 		u32 nr;
 
-		end = min(to, from + CHUNK_RANGES);
+		end = min(to, from + CS_ETM_MAX_BALANCED);
 		nr = ranges__find_moves(ranges, from, end, moves);
 		if (realloc_array_as_needed(digester->open, digester->max_open, depth + nr, NULL))
 			return -ENOMEM;
@@ -627,7 +626,8 @@ int cs_etm_digester__run(struct cs_etm_digester *digester, struct cs_etm_batch *
 			cs_etm_memory__seek(memory, cs_etm_fifo__at(moments, note->value));
 		digester->task.runner = cs_etm_memory__runner(memory, &context);
 		if (digester->task.runner.tid != before ||
-		    memcmp(&digester->versions, &memory->moment.versions, sizeof(digester->versions)))
+		    digester->versions.at != memory->moment.versions.at ||
+		    digester->versions.latest != memory->moment.versions.latest)
 			digester->epoch++;
 		digester->versions = memory->moment.versions;
 		digester->folder.place.el = context.el;

@@ -10,8 +10,9 @@
  *   ranges     ) . ( . ( ) . ) ( ) . ( . ( ) .
  *   balanced     ------------------- - -------    "(" is a call, and ")" a return
  *
- * A call chain needs nothing of a balanced run. For callgrind and --call-summary, the
- * calls are folded here, and a digest of one range and one note takes the run's place.
+ * A call chain needs nothing of a balanced run, and --call-explain takes it as one sample.
+ * For callgrind and --call-summary, the calls are folded here, and a digest of one range
+ * and one note takes the run's place.
  * Other profiles need no calls, so one digest takes all up to a loss or another thread.
  */
 #ifndef __PERF_CS_ETM_DIGEST_H

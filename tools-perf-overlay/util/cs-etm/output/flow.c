@@ -414,8 +414,9 @@ static int flow__pass_runs(struct cs_etm_flow *flow, struct cs_etm_ranges *at, u
 	const struct cs_etm_balanced *run = cs_etm_batch__balanced_from(batch, at->first);
 	int err = 0;
 
-	for (; !err && run < batch->balanced + batch->nr_balanced &&
-	       batch->ranges[run->end - 1].insns < position; run++) {
+	for (; !err && run < batch->balanced + batch->nr_balanced; run++) {
+		if (batch->ranges[run->end - 1].insns >= position)
+			break;
 		err = flow__pass_branches(flow, at, batch->ranges[run->first].insns);
 		if (err || at->first < run->first)
 			return err;
