@@ -22,12 +22,14 @@ int snapshot_opts__parse_call(const struct option *opt, const char *str, int uns
 {
 	struct snapshot_opts *opts = opt->value;
 
-	if (unset)
+	if (unset) {
 		opts->nr_calls = 0;
-	else if (realloc_array_as_needed(opts->calls, opts->calls_allocated, opts->nr_calls, NULL))
+		return 0;
+	}
+
+	if (realloc_array_as_needed(opts->calls, opts->calls_allocated, opts->nr_calls, NULL))
 		return -ENOMEM;
-	else
-		opts->calls[opts->nr_calls++] = str;
+	opts->calls[opts->nr_calls++] = str;
 	return 0;
 }
 

@@ -78,7 +78,8 @@ static const struct json_label *tracks__label(struct tracks *tracks, struct call
 	else if (row->sym)
 		source = callers__source(&tracks->callers, row->map);
 	if (source)
-		file = dso_source__line(source, map__rip_2objdump(row->map, row->sym->start), &line);
+		file = dso_source__line(source, map__rip_2objdump(row->map, row->sym->start),
+					&line);
 
 	row->priv = json_label__new(name, suffix, line ? file : NULL, line);
 	return row->priv;
@@ -129,12 +130,14 @@ static int track__end_frame(struct track *track, const struct call_frame *frame)
 	if (!label)
 		return -ENOMEM;
 
-	if (state == FRAME_DRAWN)
+	if (state == FRAME_DRAWN) {
 		json__slice(&track->json, label, start, end);
-	else if (realloc_array_as_needed(track->outers, track->max_outers, track->nr_outers, NULL))
+		return 0;
+	}
+
+	if (realloc_array_as_needed(track->outers, track->max_outers, track->nr_outers, NULL))
 		return -ENOMEM;
-	else
-		track->outers[track->nr_outers++] = (struct outer_slice){ label, end };
+	track->outers[track->nr_outers++] = (struct outer_slice){ label, end };
 	return 0;
 }
 
