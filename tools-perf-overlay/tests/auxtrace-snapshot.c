@@ -22,6 +22,7 @@
 #include "util/tool.h"
 
 #define LEN		0x10000
+#define TAIL		0x1000
 #define BTS_ENTRY_SIZE	24
 
 struct range {
@@ -136,6 +137,7 @@ static const struct row monotonic_rows[] = {
 struct recorder {
 	struct auxtrace_record itr;
 	struct perf_tool tool;
+	bool monotonic;
 	struct range found;
 	bool search_moved_prev;
 	struct window window;
@@ -148,7 +150,9 @@ static int recorder__find_snapshot(struct auxtrace_record *itr, int idx, struct 
 {
 	struct recorder *rec = container_of(itr, struct recorder, itr);
 	u64 prev = mm->prev;
-	int err = auxtrace_record__default_find_snapshot(itr, idx, mm, data, head, old);
+	int err = rec->monotonic ?
+		  auxtrace_record__monotonic_find_snapshot(itr, idx, mm, data, head, old) :
+		  auxtrace_record__default_find_snapshot(itr, idx, mm, data, head, old);
 
 	rec->found = (struct range){ *head, *old };
 	rec->search_moved_prev = mm->prev != prev;
@@ -182,12 +186,13 @@ static void recorder__free(struct auxtrace_record *itr)
 	free(container_of(itr, struct recorder, itr));
 }
 
-static struct recorder *recorder__new(enum auxtrace_head_kind kind)
+static struct recorder *recorder__new(bool monotonic)
 {
 	struct recorder *rec = calloc(1, sizeof(*rec));
 
 	if (rec) {
-		rec->itr.head_kind = kind;
+		rec->monotonic = monotonic;
+		rec->itr.snapshot_search_bytes = TAIL;
 		rec->itr.find_snapshot = recorder__find_snapshot;
 		rec->itr.reference = recorder__reference;
 		rec->itr.free = recorder__free;
@@ -283,12 +288,12 @@ static int check_row(struct recorder *rec, const struct row *row)
 	TEST_ASSERT_VAL("wrong size", rec->window.size == row->window.size);
 	TEST_ASSERT_VAL("wrong padding", rec->nr_written + row->padding == row->window.size);
 	TEST_ASSERT_VAL("wrong bytes", recorder__wrote_newest(rec, row));
-	if (rec->itr.head_kind == AUXTRACE_HEAD_MONOTONIC)
+	if (rec->monotonic)
 		TEST_ASSERT_VAL("a monotonic head was latched", !rec->itr.wrap_latches.nr);
 	return TEST_OK;
 }
 
-static int check_rows(enum auxtrace_head_kind kind, const struct row *rows, size_t nr)
+static int check_rows(bool monotonic, const struct row *rows, size_t nr)
 {
 	struct recorder *rec = NULL;
 	int ret = TEST_OK;
@@ -296,7 +301,7 @@ static int check_rows(enum auxtrace_head_kind kind, const struct row *rows, size
 	for (const struct row *row = rows; row < rows + nr; row++) {
 		if (!row->follows) {
 			recorder__delete(rec);
-			rec = recorder__new(kind);
+			rec = recorder__new(monotonic);
 		}
 		TEST_ASSERT_VAL("out of memory", rec);
 		if (check_row(rec, row) != TEST_OK)
@@ -308,17 +313,17 @@ static int check_rows(enum auxtrace_head_kind kind, const struct row *rows, size
 
 static int test__offset_head(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return check_rows(AUXTRACE_HEAD_OFFSET, offset_rows, ARRAY_SIZE(offset_rows));
+	return check_rows(/*monotonic=*/false, offset_rows, ARRAY_SIZE(offset_rows));
 }
 
 static int test__latches(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return check_rows(AUXTRACE_HEAD_OFFSET, latch_rows, ARRAY_SIZE(latch_rows));
+	return check_rows(/*monotonic=*/false, latch_rows, ARRAY_SIZE(latch_rows));
 }
 
 static int test__monotonic_head(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return check_rows(AUXTRACE_HEAD_MONOTONIC, monotonic_rows, ARRAY_SIZE(monotonic_rows));
+	return check_rows(/*monotonic=*/true, monotonic_rows, ARRAY_SIZE(monotonic_rows));
 }
 
 /* Intel PT's reference search can say no though the tail is full, and yes though it is not. */
@@ -336,9 +341,9 @@ static int test__own_verdict(struct test_suite *test __maybe_unused, int subtest
 	return TEST_OK;
 }
 
-static bool is_refused(enum auxtrace_head_kind kind, int idx, size_t len)
+static bool is_refused(size_t tail, int idx, size_t len)
 {
-	struct auxtrace_record itr = { .head_kind = kind };
+	struct auxtrace_record itr = { .snapshot_search_bytes = tail };
 	struct auxtrace_mmap mm = { .len = len };
 	u64 word = 1, head = 4, old = 6;
 	int err = auxtrace_record__default_find_snapshot(&itr, idx, &mm, (unsigned char *)&word,
@@ -350,10 +355,10 @@ static bool is_refused(enum auxtrace_head_kind kind, int idx, size_t len)
 
 static int test__misuse(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	TEST_ASSERT_VAL("refused a good call", !is_refused(AUXTRACE_HEAD_OFFSET, 0, sizeof(u64)));
-	TEST_ASSERT_VAL("guessed the kind", is_refused(AUXTRACE_HEAD_UNDECLARED, 0, sizeof(u64)));
-	TEST_ASSERT_VAL("took a negative index", is_refused(AUXTRACE_HEAD_OFFSET, -1, sizeof(u64)));
-	TEST_ASSERT_VAL("searched nothing", is_refused(AUXTRACE_HEAD_OFFSET, 0, 0));
+	TEST_ASSERT_VAL("refused a good call", !is_refused(TAIL, 0, sizeof(u64)));
+	TEST_ASSERT_VAL("guessed how far to search", is_refused(0, 0, sizeof(u64)));
+	TEST_ASSERT_VAL("took a negative index", is_refused(TAIL, -1, sizeof(u64)));
+	TEST_ASSERT_VAL("searched nothing", is_refused(TAIL, 0, 0));
 	return TEST_OK;
 }
 

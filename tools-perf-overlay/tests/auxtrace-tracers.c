@@ -228,7 +228,7 @@ static int count_spe_sample(const struct perf_tool *tool __maybe_unused,
 /* Take a snapshot as perf record does, after each of @bursts more records. */
 static int check_spe_snapshots(const int *bursts, size_t limit)
 {
-	struct auxtrace_record itr = { .head_kind = AUXTRACE_HEAD_OFFSET };
+	struct auxtrace_record itr = { .snapshot_search_bytes = 4096 };
 	struct auxtrace_mmap mm = { .len = SPE_BUFFER_LEN, .mask = SPE_BUFFER_LEN - 1 };
 	FILE *file = start_recording((struct perf_event_attr){ .type = SPE_PMU_TYPE },
 				     PERF_AUXTRACE_ARM_SPE);

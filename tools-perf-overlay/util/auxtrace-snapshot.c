@@ -15,17 +15,11 @@
 #include "auxtrace.h"
 #include "debug.h"
 
-/*
- * The kernel hands out zeroed pages, so data near the end of a buffer shows
- * that the tracer has got there. Look further back than any tracer pads: Arm
- * SPE can leave just under 2 KiB of zeros.
- */
-#define WRAP_SEARCH_BYTES	((size_t)4096)
-
-static bool tail_has_data(const unsigned char *data, size_t len)
+/* The kernel hands out zeroed pages, so data near the end shows that the tracer has got there. */
+static bool tail_has_data(const unsigned char *data, size_t len, size_t tail)
 {
 	const u64 *end = (const u64 *)data + len / sizeof(u64);
-	const u64 *word = end - min(len, WRAP_SEARCH_BYTES) / sizeof(u64);
+	const u64 *word = end - min(len, tail) / sizeof(u64);
 
 	for (; word < end; word++) {
 		if (*word)
@@ -75,13 +69,13 @@ void auxtrace_record__snapshot_fixup(const struct auxtrace_mmap *mm, bool wrappe
 	debug_range(mm, wrapped, *head, *old);
 }
 
-static int find_with_offset_head(struct auxtrace_record *itr, int idx,
-				 const struct auxtrace_mmap *mm, const unsigned char *data,
-				 u64 *head, u64 *old)
+int auxtrace_record__default_find_snapshot(struct auxtrace_record *itr, int idx,
+					   struct auxtrace_mmap *mm, unsigned char *data,
+					   u64 *head, u64 *old)
 {
 	bool *wrapped;
 
-	if (idx < 0 || mm->len < sizeof(u64)) {
+	if (idx < 0 || min(mm->len, itr->snapshot_search_bytes) < sizeof(u64)) {
 		pr_err("AUX snapshot: cannot search buffer %d of %#zx bytes\n", idx, mm->len);
 		return -EINVAL;
 	}
@@ -94,7 +88,7 @@ static int find_with_offset_head(struct auxtrace_record *itr, int idx,
 
 	/* Latched, because a later lap can put zeros back in the tail. */
 	if (!*wrapped)
-		*wrapped = tail_has_data(data, mm->len);
+		*wrapped = tail_has_data(data, mm->len, itr->snapshot_search_bytes);
 
 	auxtrace_record__snapshot_fixup(mm, *wrapped, head, old);
 	return 0;
@@ -104,32 +98,16 @@ static int find_with_offset_head(struct auxtrace_record *itr, int idx,
  * PERF_RECORD_AUX records locate their trace by the same running count, so the
  * head has to stay as it is for a decoder to match them with the snapshot.
  */
-static void find_with_monotonic_head(const struct auxtrace_mmap *mm, u64 head, u64 *old)
+int auxtrace_record__monotonic_find_snapshot(struct auxtrace_record *itr __maybe_unused,
+					     int idx __maybe_unused, struct auxtrace_mmap *mm,
+					     unsigned char *data __maybe_unused, u64 *head,
+					     u64 *old)
 {
-	bool wrapped = head - *old > mm->len;
+	bool wrapped = *head - *old > mm->len;
 
 	if (wrapped)
-		*old = head - mm->len;
+		*old = *head - mm->len;
 
-	debug_range(mm, wrapped, head, *old);
-}
-
-int auxtrace_record__default_find_snapshot(struct auxtrace_record *itr, int idx,
-					   struct auxtrace_mmap *mm, unsigned char *data,
-					   u64 *head, u64 *old)
-{
-	pr_debug3("AUX snapshot: idx %d size %#zx old %#" PRIx64 " head %#" PRIx64 "\n",
-		  idx, mm->len, *old, *head);
-
-	switch (itr->head_kind) {
-	case AUXTRACE_HEAD_OFFSET:
-		return find_with_offset_head(itr, idx, mm, data, head, old);
-	case AUXTRACE_HEAD_MONOTONIC:
-		find_with_monotonic_head(mm, *head, old);
-		return 0;
-	case AUXTRACE_HEAD_UNDECLARED:
-	default:
-		pr_err("AUX snapshot: the tracer does not declare its kind of head\n");
-		return -EINVAL;
-	}
+	debug_range(mm, wrapped, *head, *old);
+	return 0;
 }

@@ -68,7 +68,7 @@ static int note_write(struct snapshot_fates *fates, int idx, const struct perf_r
 		.size = aux->aux_size,
 		.cpu = sample->cpu,
 		/* Intel PT and BTS always report the length of the buffer. */
-		.size_unknown = judge->itr->head_kind != AUXTRACE_HEAD_MONOTONIC &&
+		.size_unknown = !judge->coresight &&
 				aux->aux_size == judge->journal.buffers[idx].mm->len,
 		.shared = judge->coresight && !(aux->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW),
 		.wrapped = judge->coresight &&
@@ -227,7 +227,7 @@ void snapshot_fates__saved(struct snapshot_fates *fates)
 	size_t nr_warnings = 0;
 
 	snapshot_journal__close(&fates->judge.journal, fates->judge.snapshot_size,
-				fates->judge.itr->head_kind == AUXTRACE_HEAD_MONOTONIC);
+				fates->judge.coresight);
 	for (size_t i = 0; i < fates->nr_cases; i++) {
 		struct snapshot_verdict verdict;
 
