@@ -122,7 +122,8 @@ static const char *dso__remedy(struct dso *dso)
 	if (is_perf_pid_map_name(dso__long_name(dso)))
 		return "It was generated at run time, so the runtime must write a jitdump:\n"
 		       "  python -X perf_jit, node --perf-prof, java -agentpath:libperf-jvmti.so\n"
-		       "Record that with no -k, and decode the output of 'perf inject --jit'.";
+		       "Record that with no -k, and decode the output of 'perf inject --jit'.\n"
+		       "If this is that output, the runtime had not yet written out this code.";
 	if (dso__is_vdso(dso) && !dso__has_build_id(dso))
 		return "'perf record' did not save it.";
 	if (dso__is_vdso(dso) && symbol_conf.symfs[0])
@@ -298,37 +299,119 @@ static bool source__read(const struct cs_etm_source *source, struct cs_etm_pages
 				  len) == len;
 }
 
+/* Read the header of a little-endian ELF file, and widen the fields that are used here. */
+static bool source__header(const struct cs_etm_source *source, struct cs_etm_pages *pages,
+			   Elf64_Ehdr *header)
+{
+	Elf32_Ehdr narrow;
+	bool wide;
+
+	if (!source__read(source, pages, 0, header, sizeof(*header)) ||
+	    memcmp(header->e_ident, ELFMAG, SELFMAG) || header->e_ident[EI_DATA] != ELFDATA2LSB)
+		return false;
+
+	memcpy(&narrow, header, sizeof(narrow));
+	wide = header->e_ident[EI_CLASS] != ELFCLASS32;
+	header->e_entry = wide ? le64toh(header->e_entry) : le32toh(narrow.e_entry) & ~1U;
+	header->e_phoff = wide ? le64toh(header->e_phoff) : le32toh(narrow.e_phoff);
+	header->e_phnum = le16toh(wide ? header->e_phnum : narrow.e_phnum);
+	return true;
+}
+
+/* Likewise for the program header of that @index. */
+static bool source__segment(const struct cs_etm_source *source, struct cs_etm_pages *pages,
+			    const Elf64_Ehdr *header, int index, Elf64_Phdr *ph)
+{
+	bool wide = header->e_ident[EI_CLASS] != ELFCLASS32;
+	size_t size = wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
+	Elf32_Phdr narrow;
+
+	if (index >= header->e_phnum ||
+	    !source__read(source, pages, header->e_phoff + index * size, ph, size))
+		return false;
+
+	memcpy(&narrow, ph, sizeof(narrow));
+	*ph = (Elf64_Phdr){
+		.p_type = le32toh(narrow.p_type),
+		.p_flags = le32toh(wide ? ph->p_flags : narrow.p_flags),
+		.p_offset = wide ? le64toh(ph->p_offset) : le32toh(narrow.p_offset),
+		.p_vaddr = wide ? le64toh(ph->p_vaddr) : le32toh(narrow.p_vaddr),
+		.p_filesz = wide ? le64toh(ph->p_filesz) : le32toh(narrow.p_filesz),
+	};
+	return true;
+}
+
 bool cs_etm_source__has_code(const struct cs_etm_source *source, struct cs_etm_pages *pages,
 			     u64 offset, u64 nr_bytes, u64 *entry_offset)
 {
-	union { Elf32_Ehdr narrow; Elf64_Ehdr wide; } header;
-	union { Elf32_Phdr narrow; Elf64_Phdr wide; } ph;
-	bool wide;
-	size_t size;
-	u64 entry, at;
+	Elf64_Ehdr header;
+	Elf64_Phdr ph;
 
-	if (!source__read(source, pages, 0, &header, sizeof(header)) ||
-	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) ||
-	    header.wide.e_ident[EI_DATA] != ELFDATA2LSB)
+	if (!source__header(source, pages, &header))
 		return false;
 
-	wide = header.wide.e_ident[EI_CLASS] != ELFCLASS32;
-	size = wide ? sizeof(ph.wide) : sizeof(ph.narrow);
-	entry = wide ? le64toh(header.wide.e_entry) : le32toh(header.narrow.e_entry) & ~1U;
-	at = wide ? le64toh(header.wide.e_phoff) : le32toh(header.narrow.e_phoff);
-
-	for (int nr = le16toh(wide ? header.wide.e_phnum : header.narrow.e_phnum);
-	     nr && source__read(source, pages, at, &ph, size); nr--, at += size) {
-		u64 start = wide ? le64toh(ph.wide.p_offset) : le32toh(ph.narrow.p_offset);
-		u64 addr = wide ? le64toh(ph.wide.p_vaddr) : le32toh(ph.narrow.p_vaddr);
-		u64 len = wide ? le64toh(ph.wide.p_filesz) : le32toh(ph.narrow.p_filesz);
-		u32 flags = le32toh(wide ? ph.wide.p_flags : ph.narrow.p_flags);
-
-		if (le32toh(ph.narrow.p_type) == PT_LOAD && flags & PF_X &&
-		    (offset - start < len || start - offset < nr_bytes)) {
-			*entry_offset = start + (entry - addr);
+	for (int i = 0; source__segment(source, pages, &header, i, &ph); i++) {
+		if (ph.p_type == PT_LOAD && ph.p_flags & PF_X &&
+		    (offset - ph.p_offset < ph.p_filesz || ph.p_offset - offset < nr_bytes)) {
+			*entry_offset = ph.p_offset + (header.e_entry - ph.p_vaddr);
 			return true;
 		}
+	}
+	return false;
+}
+
+/* Find the next entry with @tag in @dynamic, which is the rest of that segment. */
+static bool source__next_tag(const struct cs_etm_source *source, struct cs_etm_pages *pages,
+			     const Elf64_Ehdr *header, Elf64_Phdr *dynamic, u64 tag, u64 *value)
+{
+	size_t word = header->e_ident[EI_CLASS] == ELFCLASS32 ? sizeof(u32) : sizeof(u64);
+	u64 found = 0;
+
+	*value = 0;
+	while (dynamic->p_filesz >= 2 * word &&
+	       source__read(source, pages, dynamic->p_offset, &found, word) && found != DT_NULL &&
+	       source__read(source, pages, dynamic->p_offset + word, value, word)) {
+		dynamic->p_offset += 2 * word;
+		dynamic->p_filesz -= 2 * word;
+		if (le64toh(found) == tag) {
+			*value = le64toh(*value);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool cs_etm_source__needs(const struct cs_etm_source *source, struct cs_etm_pages *pages,
+			  const char *library)
+{
+	Elf64_Phdr ph, dynamic = { .p_filesz = 0 };
+	u64 addr, strings = 0, at;
+	Elf64_Ehdr header;
+
+	if (!source__header(source, pages, &header))
+		return false;
+
+	for (int i = 0; source__segment(source, pages, &header, i, &ph); i++) {
+		if (ph.p_type == PT_DYNAMIC)
+			dynamic = ph;
+	}
+	ph = dynamic;
+	if (!source__next_tag(source, pages, &header, &ph, DT_STRTAB, &addr))
+		return false;
+	for (int i = 0; source__segment(source, pages, &header, i, &ph); i++) {
+		if (ph.p_type == PT_LOAD && addr - ph.p_vaddr < ph.p_filesz)
+			strings = ph.p_offset + (addr - ph.p_vaddr);
+	}
+
+	while (strings && source__next_tag(source, pages, &header, &dynamic, DT_NEEDED, &at)) {
+		char path[PATH_MAX] = "";
+		const char *name;
+
+		source__read(source, pages, strings + at, path, sizeof(path) - 1);
+		name = perf_basename(path);
+		/* "libfoo.so.1" is a link to "libfoo.so.1.2". */
+		if (strstarts(library, name) && strchr(".", library[strlen(name)]))
+			return true;
 	}
 	return false;
 }

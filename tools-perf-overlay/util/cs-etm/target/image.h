@@ -79,6 +79,10 @@ struct cs_etm_source {
 bool cs_etm_source__has_code(const struct cs_etm_source *source, struct cs_etm_pages *pages,
 			     u64 offset, u64 nr_bytes, u64 *entry_offset);
 
+/* Whether the file of @source is linked with the one whose base name is @library. */
+bool cs_etm_source__needs(const struct cs_etm_source *source, struct cs_etm_pages *pages,
+			  const char *library);
+
 /**
  * struct cs_etm_images - all the code that has been read, for all trace units
  * @lock: see below

@@ -9,10 +9,12 @@
 #include "moved-text.h"
 #include "util/debug.h"
 #include "util/event.h"
+#include "util/util.h"
 
 #define NAME_AT offsetof(struct perf_record_mmap2, filename)
+#define MAX_LINKS 3
 
-/* The mapping of the program's own code at @addr, or NULL. *@end is where it stops being seen. */
+/* The mapping of a file's code at @addr, or NULL. *@end is where it stops being seen. */
 static const struct cs_etm_mapping *process__text(const struct cs_etm_process *process, u64 addr,
 						  u64 *end)
 {
@@ -22,7 +24,7 @@ static const struct cs_etm_mapping *process__text(const struct cs_etm_process *p
 	*end = region.end;
 	/* Mappings outlast an exec, which may be of the same file. */
 	if (!mapping || !process->program || mapping->version < process->program_version ||
-	    strcmp(mapping->file->name, process->program->name))
+	    cs_etm_name__is_anonymous(mapping->file->name, mapping->file->flags))
 		return NULL;
 	return mapping;
 }
@@ -37,7 +39,8 @@ static const struct cs_etm_mapping *process__covered_text(const struct cs_etm_pr
 	first = process__text(process, mmap->start, &end);
 	while (first && end - mmap->start < mmap->len) {
 		next = process__text(process, end, &end);
-		if (!next || next->start - next->pgoff != first->start - first->pgoff)
+		if (!next || next->start - next->pgoff != first->start - first->pgoff ||
+		    strcmp(next->file->name, first->file->name))
 			return NULL;
 	}
 	return first;
@@ -45,7 +48,7 @@ static const struct cs_etm_mapping *process__covered_text(const struct cs_etm_pr
 
 /*
  * After a move that came before the recording, /proc has only what was left of the
- * file's mapping. Nothing else puts anonymous code between a program's text and its data.
+ * file's mapping. Nothing else puts anonymous code between a file's text and its data.
  */
 static const struct cs_etm_mapping *process__text_before(const struct cs_etm_process *process,
 							 const struct perf_record_mmap2 *mmap)
@@ -53,8 +56,7 @@ static const struct cs_etm_mapping *process__text_before(const struct cs_etm_pro
 	u64 end;
 	const struct cs_etm_mapping *text = process__text(process, mmap->start - 1, &end);
 
-	if (!text || text->version != process->program_version || text->end != mmap->start ||
-	    (text->file->prot | mmap->prot) & PROT_WRITE)
+	if (!text || text->end != mmap->start || (text->file->prot | mmap->prot) & PROT_WRITE)
 		return NULL;
 	return text;
 }
@@ -100,12 +102,20 @@ static union perf_event *mmap__with_file(const struct perf_record_mmap2 *mmap,
 	return event;
 }
 
+static const struct cs_etm_process *history__process(const struct cs_etm_history *history,
+						     const struct perf_record_mmap2 *mmap)
+{
+	const struct cs_etm_versions now = { history->changes.nr, history->changes.nr };
+	const struct cs_etm_thread *thread = cs_etm_history__thread(history, mmap->tid, now);
+
+	return thread ? thread->process : NULL;
+}
+
 const struct cs_etm_mapping *cs_etm_moved_text__find(const struct cs_etm_history *history,
 						     const union perf_event *event, u64 time)
 {
-	const struct cs_etm_versions now = { history->changes.nr, history->changes.nr };
 	const struct perf_record_mmap2 *mmap = &event->mmap2;
-	const struct cs_etm_thread *thread;
+	const struct cs_etm_process *process;
 
 	if (event->header.type != PERF_RECORD_MMAP2 || event->header.size <= NAME_AT ||
 	    event->header.misc & PERF_RECORD_MISC_MMAP_DATA ||
@@ -114,34 +124,66 @@ const struct cs_etm_mapping *cs_etm_moved_text__find(const struct cs_etm_history
 	    !cs_etm_name__is_anonymous(mmap->filename, mmap->flags))
 		return NULL;
 
-	thread = cs_etm_history__thread(history, mmap->tid, now);
-	if (!thread)
+	process = history__process(history, mmap);
+	if (!process)
 		return NULL;
-	return process__covered_text(thread->process, mmap) ?:
-	       time ? NULL : process__text_before(thread->process, mmap);
+	return process__covered_text(process, mmap) ?:
+	       time ? NULL : process__text_before(process, mmap);
+}
+
+/* The image that the thread of @mmap has at @addr, or zero if it cannot be read. */
+static u32 images__id_at(struct cs_etm_images *images, const struct perf_record_mmap2 *mmap,
+			 u64 addr)
+{
+	const struct cs_etm_runner runner = { .tid = mmap->tid };
+	const u32 now = images->history->changes.nr;
+	struct cs_etm_binary *binary;
+	struct cs_etm_image image;
+
+	if (!cs_etm_images__find(images, runner, /*el=*/0, (struct cs_etm_versions){ now, now },
+				 addr, &image, &binary))
+		return 0;
+	return image.id;
 }
 
 /* The record of a PIE's code spans its data too, and the holes, where a JIT may find room. */
 static bool images__had_code(struct cs_etm_images *images, const struct cs_etm_mapping *text,
 			     const struct perf_record_mmap2 *mmap)
 {
-	const struct cs_etm_runner runner = { .tid = mmap->tid };
-	const u32 now = images->history->changes.nr;
-	struct cs_etm_binary *binary;
-	struct cs_etm_image image;
+	u32 id = images__id_at(images, mmap, min_t(u64, mmap->start, text->end - 1));
 	bool found;
 	u64 entry;
 
-	if (!cs_etm_images__find(images, runner, /*el=*/0, (struct cs_etm_versions){ now, now },
-				 min_t(u64, mmap->start, text->end - 1), &image, &binary))
-		return false;
-
 	mutex_lock(&images->lock);
-	found = cs_etm_source__has_code(cs_etm_images__source(images, image.id), images->pages,
-					text->pgoff + (mmap->start - text->start), mmap->len,
-					&entry);
+	found = id && cs_etm_source__has_code(cs_etm_images__source(images, id), images->pages,
+					      text->pgoff + (mmap->start - text->start), mmap->len,
+					      &entry);
 	mutex_unlock(&images->lock);
 	return found;
+}
+
+/* Whether @file is the program, or is linked to it by a chain of at most @links libraries. */
+static bool images__is_linked(struct cs_etm_images *images, const struct perf_record_mmap2 *mmap,
+			      const struct cs_etm_file *file, int links)
+{
+	const struct cs_etm_process *process = history__process(images->history, mmap);
+
+	if (!strcmp(file->name, process->program->name))
+		return true;
+
+	for (u64 addr = 0, end; links && addr != UINT64_MAX; addr = end) {
+		const struct cs_etm_mapping *text = process__text(process, addr, &end);
+		u32 id = text ? images__id_at(images, mmap, addr) : 0;
+		bool needs;
+
+		mutex_lock(&images->lock);
+		needs = id && cs_etm_source__needs(cs_etm_images__source(images, id), images->pages,
+						   perf_basename(file->name));
+		mutex_unlock(&images->lock);
+		if (needs && images__is_linked(images, mmap, text->file, links - 1))
+			return true;
+	}
+	return false;
 }
 
 int cs_etm_moved_text__restore(struct cs_etm_images *images, const union perf_event *event,
@@ -153,6 +195,9 @@ int cs_etm_moved_text__restore(struct cs_etm_images *images, const union perf_ev
 
 	*restored = NULL;
 	if (!text || !images__had_code(images, text, mmap))
+		return 0;
+	/* A file that was mapped just below when the recording began had not been unloaded. */
+	if (text->end != mmap->start && !images__is_linked(images, mmap, text->file, MAX_LINKS))
 		return 0;
 
 	name_size = PERF_ALIGN(strlen(text->file->name) + 1, sizeof(u64));
