@@ -150,7 +150,7 @@ static void make_libc(struct generator *gen)
 {
 	static const char * const lines[] = {
 		"setjmp: ret",
-		"longjmp: " LOAD_SP, "br x30",
+		"raise_error: " LOAD_SP, "br x30",
 		"_Unwind_RaiseException: ret",
 		"swap_by_jump: " SAVE_SP, LOAD_SP, "br x16",
 		"swap_by_return: " SAVE_SP, LOAD_SP, "ret",

@@ -267,7 +267,7 @@ static void long_jump(struct generator *gen, struct sim_cpu *cpu)
 	const struct sim_stack *stack = &cpu->thread->stack;
 	struct sim_place target;
 
-	call(gen, cpu, generator__in_libc(gen, "longjmp"));
+	call(gen, cpu, generator__in_libc(gen, "raise_error"));
 	for (size_t i = generator__pick(gen, stack->depth); ; i--) {
 		target = stack->frames[i].resume;
 		target.index = function_start(&target);

@@ -110,6 +110,7 @@ static void unwind(struct sim_thread *thread, const struct sim_place *target)
 {
 	for (size_t i = thread->stack.depth; i--;) {
 		if (in_one_function(&thread->stack.frames[i].resume, target)) {
+			thread->may_hop |= i < thread->unseen_depth || thread->ran_unseen;
 			cut_stack(thread, i);
 			return;
 		}
@@ -137,8 +138,10 @@ void sim_thread__leap(struct sim_thread *thread, const struct sim_place *target,
 
 	if (how == SIM_LEAP_UNWIND) {
 		unwind(thread, target);
+		thread->ran_unseen |= thread->may_hop;
 		return;
 	}
+	thread->may_hop |= how == SIM_LEAP_SET;
 	if (!top_if(&old, SIM_FRAME_CALL))
 		sim_fail("thread %d changes stacks, but made no call", thread->tid);
 	thread->stack = unpark(thread, target);

@@ -126,6 +126,7 @@ struct sim_thread {
 	u64 nr_logged;			/* instructions */
 	size_t unseen_depth;		/* no decoder can know the oldest frames, up to here */
 	bool ran_unseen, stack_logged;
+	bool may_hop;			/* it may seem to have coroutines of longjmp */
 };
 
 static inline bool sim_thread__in_user(const struct sim_thread *thread)

@@ -104,6 +104,7 @@ int cs_etm_frames__find(struct cs_etm_frames *stack, u64 key,
 #define A64_RSEQ_SIG		0xd428bc00
 
 #define MAX_END_INSNS		3
+#define MAX_ARGUMENT_INSNS	8
 #define MAX_CONTEXTS		64
 /* No call chain is longer. */
 #define MAX_CONTEXT_DEPTH	1024U
@@ -118,6 +119,7 @@ struct cs_etm_parked {
 void cs_etm_calls__clear(struct cs_etm_calls *calls)
 {
 	cs_etm_frames__forget(&calls->stack);
+	cs_etm_frames__forget(&calls->goroutine);
 	calls->left_user = 0;
 	calls->knows_contexts = false;
 }
@@ -126,6 +128,8 @@ static void calls__drop_contexts(struct cs_etm_calls *calls)
 {
 	while (calls->nr_contexts)
 		cs_etm_frames__exit(&calls->contexts[--calls->nr_contexts].callers);
+	hashmap__free(calls->left_in);
+	calls->left_in = NULL;
 }
 
 void cs_etm_calls__clear_user(struct cs_etm_calls *calls)
@@ -145,6 +149,7 @@ void cs_etm_calls__exit(struct cs_etm_calls *calls)
 {
 	calls__drop_contexts(calls);
 	cs_etm_frames__exit(&calls->stack);
+	cs_etm_frames__exit(&calls->goroutine);
 	zfree(&calls->contexts);
 }
 
@@ -223,18 +228,63 @@ static void caller__abandon(const struct cs_etm_caller *caller)
 	cs_etm_calls__clear(caller->calls);
 }
 
+/* Go's scheduler takes over. */
+static void caller__schedule(const struct cs_etm_caller *caller)
+{
+	struct cs_etm_calls *calls = caller->calls;
+	struct cs_etm_frames goroutine = calls->stack;
+
+	calls->stack = calls->goroutine;
+	calls->goroutine = (struct cs_etm_frames){ .depth = 0 };
+	caller__abandon(caller);
+	calls->goroutine = goroutine;
+}
+
+/* The role of what the code calls just before @ip. The trace of that call may be in a digest. */
+static enum cs_etm_role caller__role_called_before(const struct cs_etm_caller *caller, u64 ip)
+{
+	const struct a64_form *form = NULL;
+	u32 opcode = 0;
+
+	for (int i = 0; i < MAX_ARGUMENT_INSNS && !form; i++) {
+		ip -= A64_INSN_SIZE;
+		if (cs_etm_memory__opcode(caller->memory, caller->place, ip, &opcode))
+			form = a64_form__find(opcode);
+	}
+	if (!form || form->branch != A64_BRANCH_CALL || form->traits & A64_IS_INDIRECT)
+		return CS_ETM_ROLE_NONE;
+	return caller__function(caller, ip + a64_form__offset(form, opcode) * A64_INSN_SIZE).role;
+}
+
+/* The call at @ip runs a goroutine. One that is locked to the thread is the one that left. */
+static int caller__execute(const struct cs_etm_caller *caller, u64 ip)
+{
+	struct cs_etm_frames *goroutine = &caller->calls->goroutine;
+	int err = 0;
+
+	if (goroutine->depth && caller__role_called_before(caller, ip) == CS_ETM_ROLE_AWAITS_LOCKED)
+		err = cs_etm_frames__copy(&caller->calls->stack, goroutine, 0, goroutine->depth);
+	cs_etm_frames__forget(goroutine);
+	return err;
+}
+
 int cs_etm_caller__call(const struct cs_etm_caller *caller, u64 ip, u64 next, u64 target)
 {
 	bool kernel = cs_etm_place__in_kernel(caller->place, ip);
+	enum cs_etm_role role;
+	int err;
 
 	/* A call of the next instruction is only a way to read the program counter. */
 	if (target == next)
 		return 0;
-	if (!kernel && caller__function(caller, target).role == CS_ETM_ROLE_SCHEDULES) {
-		caller__abandon(caller);
+
+	role = kernel ? CS_ETM_ROLE_NONE : caller__function(caller, target).role;
+	if (role == CS_ETM_ROLE_SCHEDULES) {
+		caller__schedule(caller);
 		return 0;
 	}
-	return cs_etm_frames__push(&caller->calls->stack, next, CS_ETM_FRAME_CALL, kernel);
+	err = role == CS_ETM_ROLE_GOES_BACK ? caller__execute(caller, ip) : 0;
+	return err ?: cs_etm_frames__push(&caller->calls->stack, next, CS_ETM_FRAME_CALL, kernel);
 }
 
 static struct cs_etm_parked *calls__context(const struct cs_etm_calls *calls, u64 resume)
@@ -278,25 +328,50 @@ static int calls__save(struct cs_etm_calls *calls, const struct cs_etm_frames *s
 	return context ? context__merge(context, stack, stack->depth - 1) : 0;
 }
 
+/* The stack is empty, and becomes that of a context that waits at @target, if there is one. */
+static int caller__take_up(const struct cs_etm_caller *caller, u64 target)
+{
+	struct cs_etm_parked *context = calls__context(caller->calls, target);
+	/* One that was not seen may wait at the same address, under other callers. */
+	bool known = caller__claim_contexts(caller);
+
+	if (!context || !context->nr)
+		return 0;
+	context->nr--;
+	return cs_etm_frames__copy(&caller->calls->stack, &context->callers, 0,
+				   known ? context->callers.depth : 0);
+}
+
 /* The present context is put aside, and another goes on at @target. */
 static int caller__switch(const struct cs_etm_caller *caller, u64 target)
 {
 	struct cs_etm_calls *calls = caller->calls;
-	struct cs_etm_parked *context = calls__context(calls, target);
 	struct cs_etm_frames old = calls->stack;
-	/* One that was not seen may wait at the same address, under other callers. */
-	bool known = caller__claim_contexts(caller);
-	int err = 0;
+	int err;
 
 	calls->stack = (struct cs_etm_frames){ .depth = 0 };
-	if (context && context->nr) {
-		context->nr--;
-		err = cs_etm_frames__copy(&calls->stack, &context->callers, 0,
-					  known ? context->callers.depth : 0);
-	}
-	err = err ?: calls__save(calls, &old);
+	err = caller__take_up(caller, target) ?: calls__save(calls, &old);
 	cs_etm_frames__exit(&old);
 	return err;
+}
+
+/* Any function on the stack may have called setjmp(), so that a later longjmp() can come back. */
+static int caller__note_functions(const struct cs_etm_caller *caller, u64 running)
+{
+	struct cs_etm_calls *calls = caller->calls;
+	const struct cs_etm_frames *stack = &calls->stack;
+
+	calls->left_in = calls->left_in ?: int_hash__new();
+	if (!calls->left_in)
+		return -ENOMEM;
+
+	for (u32 i = 0; i <= stack->depth; i++) {
+		u64 key = i < stack->depth ? frame__key(&stack->frames[i], (void *)caller) : running;
+
+		if (hashmap_insert(calls->left_in, index_key(key), 0, HASHMAP_SET, NULL, NULL))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static u8 caller__branch_at(const struct cs_etm_caller *caller, u64 addr)
@@ -351,11 +426,25 @@ static int caller__await_return(const struct cs_etm_caller *caller)
 	return 0;
 }
 
+/* Whether a longjmp() to the function of the frame at @depth may be for another coroutine. */
+static bool caller__may_hop(const struct cs_etm_caller *caller, u64 ip, u32 depth)
+{
+	const struct cs_etm_calls *calls = caller->calls;
+	const struct cs_etm_frame *frame = &calls->stack.frames[depth - 1];
+	u64 callee = depth < calls->stack.depth ? frame[1].resume - 2 : ip;
+
+	if (calls->left_in && hashmap_find(calls->left_in, index_key(frame->key), NULL))
+		return true;
+	/* Others may have been put aside unseen. To stay on its stack, a goto would have done. */
+	return !calls->knows_contexts &&
+	       caller__function(caller, callee).role == CS_ETM_ROLE_LONGJMP;
+}
+
 /*
- * Whether a leap that loads SP is a switch, though its @target is in the function of the
- * frame at @depth. longjmp() goes to a call that has returned, and stays on one stack.
+ * Whether a leap at @ip that loads SP is a switch, though its @target is in the function of the
+ * frame at @depth. longjmp() goes to a call that has returned, and mostly stays on one stack.
  */
-static bool caller__leaves_stack(const struct cs_etm_caller *caller, u32 depth, u64 target)
+static bool caller__leaves_stack(const struct cs_etm_caller *caller, u64 ip, u32 depth, u64 target)
 {
 	const struct cs_etm_frames *stack = &caller->calls->stack;
 	const struct cs_etm_frame *top = cs_etm_frames__top(stack);
@@ -367,7 +456,7 @@ static bool caller__leaves_stack(const struct cs_etm_caller *caller, u32 depth, 
 		    caller__sp_use(caller, frame->resume - A64_INSN_SIZE))
 			return true;
 	}
-	return top->resume == target;
+	return top->resume == target || caller__may_hop(caller, ip, depth);
 }
 
 /* User code at @ip goes to @target by a jump or, if it @returns, by a return. */
@@ -378,10 +467,13 @@ static int caller__leap(const struct cs_etm_caller *caller, u64 ip, u64 target, 
 	u64 start = caller__function(caller, target).start;
 	struct cs_etm_frames *stack = &caller->calls->stack;
 	enum cs_etm_sp_use sp = caller__sp_use(caller, ip);
-	int depth;
+	bool on_top = stack->on_top;
+	int depth, err;
 
+	/* Whatever else this leap does, the stack may no longer end where it began. */
+	stack->on_top = false;
 	if (!sp && !stack->depth)
-		return 0;
+		return on_top && returns ? caller__take_up(caller, target) : 0;
 	if (sp == CS_ETM_SP_LOADED)
 		caller__pop_switch(caller);
 	if (sp && caller__is_end_of_switch(caller, target))
@@ -390,8 +482,11 @@ static int caller__leap(const struct cs_etm_caller *caller, u64 ip, u64 target, 
 	/* A switch that was inlined leaves its context at no call. */
 	if (sp == CS_ETM_SP_SWAPPED && start && start == from.start)
 		caller->calls->knows_contexts = false;
-	if (sp == CS_ETM_SP_SWAPPED || (context && context->nr))
-		return caller__switch(caller, target);
+	if (sp == CS_ETM_SP_SWAPPED || (context && context->nr)) {
+		err = caller__switch(caller, target);
+		stack->on_top = start == target;
+		return err;
+	}
 
 	/* The function that ran the cleanup is over, even if its caller is the same function. */
 	if (from.role == CS_ETM_ROLE_RESUMES_THROW && stack->depth)
@@ -400,8 +495,11 @@ static int caller__leap(const struct cs_etm_caller *caller, u64 ip, u64 target, 
 	depth = caller__find_frame(caller, target);
 	if (depth < 0)
 		return depth;
-	if (depth ? sp && caller__leaves_stack(caller, depth, target) : sp || (returns && start))
-		return caller__switch(caller, target);
+	if (depth ? sp && caller__leaves_stack(caller, ip, depth, target) :
+		    sp || (returns && start)) {
+		err = start == target ? 0 : caller__note_functions(caller, from.start);
+		return err ?: caller__switch(caller, target);
+	}
 
 	/* If the function has no frame, its call came before all those that are known. */
 	if (depth || (start && start != target))

@@ -69,6 +69,7 @@ struct cs_etm_frame {
  * @index: the depth of the innermost frame, by key
  * @sample: the latest sample to describe the stack, or zero if frames were forgotten since
  * @kept: the least @depth since that sample
+ * @on_top: a switch began the outermost function, which may return to the context that it went to
  */
 struct cs_etm_frames {
 	struct cs_etm_frame *frames;
@@ -79,6 +80,7 @@ struct cs_etm_frames {
 	struct hashmap *index;
 	u64 sample;
 	u32 kept;
+	bool on_top;
 };
 
 void cs_etm_frames__exit(struct cs_etm_frames *stack);
@@ -125,6 +127,7 @@ static inline void cs_etm_frames__forget(struct cs_etm_frames *stack)
 {
 	cs_etm_frames__unwind(stack, 0);
 	stack->sample = 0;
+	stack->on_top = false;
 }
 
 static inline void cs_etm_frames__pop(struct cs_etm_frames *stack)
@@ -148,18 +151,22 @@ static inline bool cs_etm_frames__is_sure(const struct cs_etm_frames *stack, u32
 /**
  * struct cs_etm_calls - the calls that one thread is in. All zeros is none.
  * @stack: its call stack
+ * @goroutine: what that was when Go's scheduler last took over
  * @left_user: the user address that the kernel will return to, if no frame has that, or zero
  * @contexts: the stacks that have been put aside
  * @nr_contexts: how many those are
  * @max_contexts: the room in @contexts
+ * @left_in: the set of functions that were under way on a stack that longjmp() may have put aside
  * @knows_contexts: it has put none aside but those, ever since its program started
  */
 struct cs_etm_calls {
 	struct cs_etm_frames stack;
+	struct cs_etm_frames goroutine;
 	u64 left_user;
 	struct cs_etm_parked *contexts;
 	size_t nr_contexts;
 	size_t max_contexts;
+	struct hashmap *left_in;
 	bool knows_contexts;
 };
 
@@ -248,7 +255,7 @@ static inline int cs_etm_caller__return(const struct cs_etm_caller *caller, u64 
 	struct cs_etm_frames *stack = &caller->calls->stack;
 	const struct cs_etm_frame *top = cs_etm_frames__top(stack);
 
-	if ((top && (top->resume != target || top->type != CS_ETM_FRAME_CALL)) ||
+	if ((top ? top->resume != target || top->type != CS_ETM_FRAME_CALL : stack->on_top) ||
 	    !cs_etm_caller__is_plain_return(caller, ip))
 		return cs_etm_caller__stray_return(caller, ip, target);
 	if (top)

@@ -65,11 +65,30 @@ static bool symbol__is(const struct symbol *symbol, const char *wanted)
 
 static enum cs_etm_role symbol__role(const struct symbol *symbol)
 {
-	if (symbol__is(symbol, "runtime.schedule"))
-		return CS_ETM_ROLE_SCHEDULES;
-	if (symbol__is(symbol, "runtime.newstack") || symbol__is(symbol, "runtime.recovery"))
-		return CS_ETM_ROLE_GOES_BACK;
-	return symbol__is(symbol, "Unwind_Resume") ? CS_ETM_ROLE_RESUMES_THROW : CS_ETM_ROLE_NONE;
+	static const struct {
+		const char *name;
+		enum cs_etm_role role;
+	} roles[] = {
+		{ "runtime.schedule",		CS_ETM_ROLE_SCHEDULES },
+		{ "runtime.stoplockedm",	CS_ETM_ROLE_AWAITS_LOCKED },
+		/* Only runtime.schedule() gives it another goroutine than the one that called. */
+		{ "runtime.execute",		CS_ETM_ROLE_GOES_BACK },
+		{ "runtime.goschedguarded_m",	CS_ETM_ROLE_GOES_BACK },
+		{ "runtime.newstack",		CS_ETM_ROLE_GOES_BACK },
+		{ "runtime.recovery",		CS_ETM_ROLE_GOES_BACK },
+		{ "Unwind_Resume",		CS_ETM_ROLE_RESUMES_THROW },
+		{ "libc_longjmp",		CS_ETM_ROLE_LONGJMP },
+		{ "libc_siglongjmp",		CS_ETM_ROLE_LONGJMP },
+		{ "longjmp",			CS_ETM_ROLE_LONGJMP },
+		{ "longjmp_chk",		CS_ETM_ROLE_LONGJMP },
+		{ "siglongjmp",			CS_ETM_ROLE_LONGJMP },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+		if (symbol__is(symbol, roles[i].name))
+			return roles[i].role;
+	}
+	return CS_ETM_ROLE_NONE;
 }
 
 /* Compilers and BOLT move the rare paths of "name" to "name.cold". */

@@ -17,10 +17,14 @@ enum cs_etm_role {
 	CS_ETM_ROLE_NONE,
 	/* It is Go's scheduler, which never returns. The goroutine may go on in any thread. */
 	CS_ETM_ROLE_SCHEDULES,
+	/* The scheduler calls it to wait for the goroutine that is locked to the thread. */
+	CS_ETM_ROLE_AWAITS_LOCKED,
 	/* From Go's system stack, it goes back to the goroutine that called it. */
 	CS_ETM_ROLE_GOES_BACK,
 	/* It is _Unwind_Resume(), with which a cleanup passes a C++ exception on. */
 	CS_ETM_ROLE_RESUMES_THROW,
+	/* It is some form of longjmp(). */
+	CS_ETM_ROLE_LONGJMP,
 	/* The address is the entry point of a program. */
 	CS_ETM_ROLE_ENTRY,
 };
