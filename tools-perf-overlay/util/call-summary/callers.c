@@ -25,6 +25,7 @@
 /*
  * The function that @caller found at @addr. That stays true while @map is mapped there,
  * which need not be checked while the samples have the same @maps in their calls.
+ * @inlined is the innermost inlined call there, up to @inlined_end, once that is not zero.
  */
 struct call_lookup {
 	const struct caller *caller;
@@ -33,6 +34,8 @@ struct call_lookup {
 	u64 maps;
 	u8 cpumode;
 	struct call_function function;
+	const struct inlined_call *inlined;
+	u64 inlined_end;
 };
 
 /* The thread is in the function at @al for the first time. */
@@ -152,30 +155,40 @@ struct dso_source *callers__source(struct callers *callers, struct map *map)
 	return NULL;
 }
 
+static void callers__look_up_inlined(struct callers *callers, struct call_lookup *lookup)
+{
+	struct dso_source *source = lookup->map ? callers__source(callers, lookup->map) : NULL;
+	u64 linked, end;
+
+	lookup->inlined_end = UINT64_MAX;
+	if (!source)
+		return;
+
+	linked = map__rip_2objdump(lookup->map, map__map_ip(lookup->map, lookup->addr));
+	lookup->inlined = dso_source__inlined(source, linked, &end);
+	lookup->inlined_end = lookup->addr + min(end - linked, UINT64_MAX - lookup->addr);
+}
+
 static int callers__find_inlines(struct call_stack *stack, u64 addr, struct call_inlines *inlines)
 {
 	struct caller *caller = call_stack__caller(stack);
+	struct call_lookup *lookup = caller__lookup(caller, addr);
 	struct callers *callers = caller->callers;
 	const struct inlined_call *call;
-	struct dso_source *source;
 	struct addr_location al;
-	u64 linked, end;
 
-	*inlines = (struct call_inlines){ .end = UINT64_MAX };
 	if (!callers__find(stack, addr))
 		return -ENOMEM;
+	if (!lookup->inlined_end)
+		callers__look_up_inlined(callers, lookup);
 
 	/* This holds no references, so it needs no addr_location__exit(). */
 	addr_location__init(&al);
-	al.map = caller__lookup(caller, addr)->map;
-	al.cpumode = caller__lookup(caller, addr)->cpumode;
-	source = al.map ? callers__source(callers, al.map) : NULL;
-	if (!source)
-		return 0;
+	al.map = lookup->map;
+	al.cpumode = lookup->cpumode;
 
-	linked = map__rip_2objdump(al.map, map__map_ip(al.map, addr));
-	call = dso_source__inlined(source, linked, &end);
-	inlines->end = addr + min(end - linked, UINT64_MAX - addr);
+	call = lookup->inlined;
+	inlines->end = lookup->inlined_end;
 	inlines->nr = call ? call->level + 1 : 0;
 	if (realloc_array_as_needed(callers->inlines, callers->max_inlines, inlines->nr, NULL))
 		return -ENOMEM;
