@@ -23,6 +23,9 @@
 /* Far deeper than any compiler nests its DIEs. */
 #define MAX_DEPTH	1024
 
+#define A64_ADRP_MASK	0x9f000000
+#define A64_ADRP	0x90000000
+
 enum outcome {
 	NOT_TAKEN,
 	TAKEN,
@@ -205,6 +208,19 @@ static u64 coverage__dropped_end(const struct coverage *cov, Dwarf_Lines *lines,
 	return end;
 }
 
+/* The A64 instruction at @addr, or zero if there is none. */
+static u32 coverage__a64_insn(const struct coverage *cov, u64 addr)
+{
+	const struct profile_binary *binary = cov->out->binary;
+	u8 insn[4];
+
+	if (!binary->is_conditional || !profile_layout__from_vaddr(cov->out->layout, addr, &addr) ||
+	    dso__data_read_offset(map__dso(binary->map), binary->machine, addr, insn,
+				  sizeof(insn)) != sizeof(insn))
+		return 0;
+	return get_unaligned_le32(insn);
+}
+
 static int coverage__read_rows(struct coverage *cov)
 {
 	Dwarf_Lines *lines;
@@ -246,6 +262,10 @@ static int coverage__read_rows(struct coverage *cov)
 		row->function->unit = cov->unit;
 		row->start = start;
 		row->end = min_t(u64, end, row->function->end);
+		/* clang hoists the first half of an address, and marks it as a statement too. */
+		if (row->end == start + 4 &&
+		    (coverage__a64_insn(cov, start) & A64_ADRP_MASK) == A64_ADRP)
+			row->end = start;
 		row->path = profile_source__path(cov->source, cov->unit, file);
 		if (!row->path)
 			return -ENOMEM;
@@ -293,15 +313,10 @@ static void coverage__add_branches(struct coverage *cov, const struct row *row)
 {
 	const struct profile_binary *binary = cov->out->binary;
 	const struct profile_pairs *outcomes = &cov->outcomes;
-	u8 insn[4];
-	u64 at;
 
 	/* The profile lacks the branches that never ran, so find them in the code if possible. */
 	for (u64 addr = row->start; binary->is_conditional && addr < row->end; addr += 4) {
-		if (profile_layout__from_vaddr(cov->out->layout, addr, &at) &&
-		    dso__data_read_offset(map__dso(binary->map), binary->machine, at, insn,
-					  sizeof(insn)) == sizeof(insn) &&
-		    binary->is_conditional(get_unaligned_le32(insn)))
+		if (binary->is_conditional(coverage__a64_insn(cov, addr)))
 			coverage__add_branch(cov, row, addr);
 	}
 	if (binary->is_conditional)
@@ -356,6 +371,7 @@ static void coverage__add_line(struct coverage *cov, struct row **rows, size_t n
 		}
 	}
 
+	came_near |= ran;
 	ran = min(ran, reached);
 	for (size_t i = 0; i < nr; i++) {
 		rows[i]->count = min(rows[i]->count, ran);
@@ -427,6 +443,11 @@ static void coverage__add_entry(struct coverage *cov, Dwarf_Die *die, struct fun
 	const struct row *row = coverage__seek_row(cov, function->start);
 	bool has_row = row < cov->rows + cov->nr_rows && row->start == function->start;
 	bool listed = function->listed;
+
+	/* A row that lost its code as hoisted is not the function's first line. */
+	while (has_row && row->start == row->end && row[1].function == function &&
+	       row + 1 < cov->rows + cov->nr_rows && row[1].start > row->start)
+		row++;
 
 	/* A part that the compiler has split off is no new call of its function. */
 	function->listed = true;
