@@ -29,7 +29,8 @@ static void scopes__add(struct scopes *scopes, Dwarf_Die *die)
 	ptrdiff_t next = 0;
 
 	while (!scopes->err && (next = dwarf_ranges(die, next, &base, &low, &high)) > 0) {
-		scopes->err = realloc_array_as_needed(scopes->ranges, scopes->max, scopes->nr, NULL);
+		scopes->err = realloc_array_as_needed(scopes->ranges, scopes->max, scopes->nr,
+						      NULL);
 		if (!scopes->err)
 			scopes->ranges[scopes->nr++] = (struct scope_range){ low, high, *die };
 	}

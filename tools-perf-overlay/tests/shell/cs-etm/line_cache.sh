@@ -7,6 +7,7 @@ here=$(realpath "$(dirname "$0")")
 . "$here/../lib/cs_etm_scenario.sh"
 
 sim_setup
+: "${sim_tmp:?}"
 
 # With -v, every line is made afresh from a whole sample.
 same_lines()

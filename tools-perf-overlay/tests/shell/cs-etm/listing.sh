@@ -7,6 +7,7 @@ here=$(realpath "$(dirname "$0")")
 . "$here/../lib/cs_etm_scenario.sh"
 
 sim_setup
+: "${sim_tmp:?}"
 sim_need_opencsd
 
 # list_with DECODER ARG...
@@ -16,7 +17,8 @@ list_with()
 	printf '[cs-etm]\n\tdecoder = %s\n' "$1" > "$PERF_CONFIG"
 	# Versions of the library differ in two slips, and in whether they know of realms.
 	perf report -D "${@:2}" 2> log |
-		sed '/I_ADDR_CTXT_L_32IS1/s/IS1\./IS0./; s/I_SCR_/I_SRC_/; s/Realm;/NS;/; s/Root;/S;/'
+		sed '/I_ADDR_CTXT_L_32IS1/s/IS1\./IS0./; s/I_SCR_/I_SRC_/' |
+		sed 's/Realm;/NS;/; s/Root;/S;/'
 )
 
 listings_agree()

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
 #include <linux/bitops.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -28,7 +28,14 @@ static inline void put(struct job *job, const char *text)
 	job->text = mempcpy(job->text, text, strlen(text));
 }
 
-#define put_format(job, ...)	((job)->text += sprintf((job)->text, __VA_ARGS__))
+static void __printf(2, 3) put_format(struct job *job, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	job->text += vsprintf(job->text, format, args);
+	va_end(args);
+}
 
 static void put_digits(struct job *job, const char *digits, unsigned int nr, u64 value)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -15,10 +16,20 @@
 /* A Trace Info has the most fields. */
 #define MAX_PACKET	(7 * (MAX_RUN + 1))
 
-/* Some text that is quick to copy, since all of @text is copied whatever its length. */
-#define PIECE(size)	struct { char text[size]; size_t len; }
-#define put_piece(to, piece) \
-	((char *)memcpy(to, (piece)->text, sizeof((piece)->text)) + (piece)->len)
+/* Some text that is quick to copy, since a fixed number of bytes are copied whatever its length. */
+struct piece {
+	char text[64];
+	size_t len;
+};
+
+#define MAX_LABEL	16
+#define MAX_START	48
+
+static inline char *put_piece(char *to, const struct piece *piece, size_t max_len)
+{
+	memcpy(to, piece->text, max_len);
+	return to + piece->len;
+}
 
 /**
  * struct search - the search for the first sync
@@ -54,7 +65,7 @@ struct source {
 	struct cs_etm_describer describer;
 	u8 trace_id;
 	char name[20];
-	PIECE(16) label;
+	struct piece label;
 	struct search search;
 	u32 index;
 	size_t nr_partial;
@@ -77,10 +88,10 @@ struct source {
  */
 struct cs_etm_listing {
 	const char *before;
-	PIECE(8) after;
+	struct piece after;
 	u32 hundreds;
-	PIECE(48) start;
-	PIECE(64) atoms[256 - CS_ETM_HEADER_ATOMS];
+	struct piece start;
+	struct piece atoms[256 - CS_ETM_HEADER_ATOMS];
 	char *end;
 	char buffer[BUFFER_SIZE + MAX_TEXT];
 	struct source *by_id[256];
@@ -127,8 +138,7 @@ static void source__reset(struct source *source)
 void cs_etm_listing__begin(struct cs_etm_listing *listing, const char *before, const char *after)
 {
 	listing->before = before;
-	listing->after.len = scnprintf(listing->after.text, sizeof(listing->after.text), "\n%s",
-				       after);
+	listing->after.len = scnprintf(listing->after.text, MAX_LABEL, "\n%s", after);
 	listing->hundreds = UINT_MAX;
 	for (int i = 0; i < listing->nr_sources; i++)
 		source__reset(&listing->sources[i]);
@@ -144,8 +154,8 @@ static void listing__set_hundreds(struct cs_etm_listing *listing, u32 hundreds)
 {
 	listing->hundreds = hundreds;
 	/* With no precision, zero has no digits. */
-	listing->start.len = scnprintf(listing->start.text, sizeof(listing->start.text),
-				       "%sIdx:%.0u", listing->before, hundreds);
+	listing->start.len = scnprintf(listing->start.text, MAX_START, "%sIdx:%.0u",
+				       listing->before, hundreds);
 }
 
 /* Returns where the description goes. The line counts only once it has been finished. */
@@ -157,16 +167,16 @@ static inline char *listing__start_line(struct cs_etm_listing *listing,
 
 	if (hundreds != listing->hundreds)
 		listing__set_hundreds(listing, hundreds);
-	text = put_piece(listing->end, &listing->start);
+	text = put_piece(listing->end, &listing->start, MAX_START);
 	if (index >= 10)
 		*text++ = '0' + rest / 10;
 	*text++ = '0' + rest % 10;
-	return put_piece(text, &source->label);
+	return put_piece(text, &source->label, MAX_LABEL);
 }
 
 static inline void listing__finish_line(struct cs_etm_listing *listing, char *text)
 {
-	listing->end = put_piece(text, &listing->after);
+	listing->end = put_piece(text, &listing->after, MAX_LABEL);
 	if (listing->end >= listing->buffer + BUFFER_SIZE)
 		cs_etm_listing__end(listing);
 }
@@ -177,9 +187,16 @@ static void listing__line(struct cs_etm_listing *listing, const struct source *s
 	listing__finish_line(listing, stpcpy(listing__start_line(listing, source, index), text));
 }
 
-#define listing__remark(listing, format, ...) \
-	listing__finish_line(listing, (listing)->end + sprintf((listing)->end, "%s" format, \
-							       (listing)->before, __VA_ARGS__))
+/* A line that is about no packet. */
+static void __printf(2, 3) listing__remark(struct cs_etm_listing *listing, const char *format, ...)
+{
+	char *text = stpcpy(listing->end, listing->before);
+	va_list args;
+
+	va_start(args, format);
+	listing__finish_line(listing, text + vsprintf(text, format, args));
+	va_end(args);
+}
 
 void cs_etm_listing__barrier(struct cs_etm_listing *listing)
 {
@@ -273,10 +290,10 @@ void cs_etm_listing__add(struct cs_etm_listing *listing, u8 trace_id, u32 index,
 		size_t size = 0;
 
 		if (!source->nr_partial && data[at] >= CS_ETM_HEADER_ATOMS) {
+			const struct piece *atoms = &listing->atoms[data[at] - CS_ETM_HEADER_ATOMS];
 			char *text = listing__start_line(listing, source, index + at);
 
-			text = put_piece(text, &listing->atoms[data[at] - CS_ETM_HEADER_ATOMS]);
-			listing__finish_line(listing, text);
+			listing__finish_line(listing, put_piece(text, atoms, sizeof(atoms->text)));
 			size = 1;
 		} else if (!source->nr_partial) {
 			size = listing__packet(listing, source, index + at, data + at, len - at);
