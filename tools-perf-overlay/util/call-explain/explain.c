@@ -215,7 +215,8 @@ int call_explain__switch(struct call_explain *explain, const union perf_event *e
 		if (!recorder)
 			return 0;
 		if (preempted && cpu >= 0 &&
-		    hashmap_insert(explain->preempted, cpu, (long)recorder, HASHMAP_SET, NULL, NULL))
+		    hashmap_insert(explain->preempted, cpu, (long)recorder, HASHMAP_SET, NULL,
+				   NULL))
 			return -ENOMEM;
 		return call_recorder__switch_out(recorder, sample->time, preempted);
 	}

@@ -24,7 +24,7 @@ static bool keys_are_equal(long a, long b, void *ctx __maybe_unused)
 
 static struct call_part *call_parts__add(struct call_parts *parts, const struct call_key *key)
 {
-	struct call_part *part = zalloc(sizeof(*part));
+	struct call_part *part = zalloc(sizeof(*part)), *outer;
 
 	if (!part)
 		return NULL;
@@ -43,10 +43,11 @@ static struct call_part *call_parts__add(struct call_parts *parts, const struct 
 		key->parent->children = part;
 	}
 
+	if (key->kind != CALL_PART_FUNCTION)
+		return part;
+
 	/* The search for a recursion stops at an exception, and at the root. */
-	for (struct call_part *outer = key->parent;
-	     key->kind == CALL_PART_FUNCTION && outer && outer->key.row;
-	     outer = outer->key.parent) {
+	for (outer = key->parent; outer && outer->key.row; outer = outer->key.parent) {
 		if (outer->key.row == key->row)
 			part->outer = outer;
 	}
