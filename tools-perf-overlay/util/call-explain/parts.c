@@ -56,8 +56,10 @@ static struct call_part *call_parts__add(struct call_parts *parts, const struct 
 
 int call_parts__init(struct call_parts *parts)
 {
+	static const struct call_key root;
+
 	parts->by_key = hashmap__new(hash_key, keys_are_equal, NULL);
-	if (IS_ERR(parts->by_key) || !call_parts__add(parts, &(struct call_key){ .kind = 0 }))
+	if (IS_ERR(parts->by_key) || !call_parts__add(parts, &root))
 		return -ENOMEM;
 	return 0;
 }
