@@ -96,7 +96,7 @@ struct call_frame {
 	bool inlined;
 	bool walked;
 	u64 binds_for;
-	u64 priv[2];
+	u64 priv[3];
 };
 
 /**

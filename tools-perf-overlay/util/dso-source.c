@@ -43,6 +43,7 @@ struct unit {
 struct listed_call {
 	struct inlined_call call;
 	struct listed_call *next;
+	Dwarf_Die die;
 };
 
 /**
@@ -165,6 +166,7 @@ static int source__read_calls(struct dso_source *source, struct unit *unit, Dwar
 			listed->call.sym = source__symbol(source, &die);
 			listed->call.level = outer ? outer->level + 1 : 0;
 			listed->next = source->calls;
+			listed->die = die;
 			source->calls = listed;
 			inner = &listed->call;
 			err = inner->sym ? spans__add(&unit->calls, &die, &listed->call) : -ENOMEM;
@@ -201,6 +203,38 @@ const char *dso_source__line(struct dso_source *source, u64 addr, int *line)
 	Dwarf_Line *row = unit ? dwarf_getsrc_die(unit->die, addr) : NULL;
 
 	return row && !dwarf_lineno(row, line) ? dwarf_linesrc(row, NULL, NULL) : NULL;
+}
+
+const char *dso_source__directory(struct dso_source *source, u64 addr)
+{
+	u64 end = UINT64_MAX;
+	struct unit *unit = spans__find(&source->code, addr, &end);
+
+	return unit ? cu_get_comp_dir(unit->die) : NULL;
+}
+
+const char *inlined_call__site(const struct inlined_call *call, int *line)
+{
+	Dwarf_Die unit, die = container_of(call, struct listed_call, call)->die;
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+
+	*line = max(die_get_call_lineno(&die), 0);
+	/* die_get_call_file() looks in the unit of the function, which with LTO is another. */
+	if (dwarf_formudata(dwarf_attr(&die, DW_AT_call_file, &attribute), &index) ||
+	    !dwarf_diecu(&die, &unit, NULL, NULL) || dwarf_getsrcfiles(&unit, &files, NULL))
+		return NULL;
+	return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+const char *inlined_call__declared(const struct inlined_call *call, int *line)
+{
+	Dwarf_Die die = container_of(call, struct listed_call, call)->die;
+
+	if (dwarf_decl_line(&die, line))
+		*line = 0;
+	return die_get_decl_file(&die);
 }
 
 static size_t hash_name(long key, void *ctx __maybe_unused)

@@ -39,6 +39,13 @@ const struct inlined_call *dso_source__inlined(struct dso_source *source, u64 ad
 
 /* The source file of @addr, or NULL. */
 const char *dso_source__line(struct dso_source *source, u64 addr, int *line);
+
+/* The source file in which @call is made, and the one that has its function. Either may be NULL. */
+const char *inlined_call__site(const struct inlined_call *call, int *line);
+const char *inlined_call__declared(const struct inlined_call *call, int *line);
+
+/* What the names of the files of the code at @addr may be relative to, or NULL. */
+const char *dso_source__directory(struct dso_source *source, u64 addr);
 #else
 static inline struct dso_source *dso_source__new(struct dso *dso __maybe_unused)
 {
@@ -58,6 +65,24 @@ dso_source__inlined(struct dso_source *source __maybe_unused, u64 addr __maybe_u
 
 static inline const char *dso_source__line(struct dso_source *source __maybe_unused,
 					   u64 addr __maybe_unused, int *line __maybe_unused)
+{
+	return NULL;
+}
+
+static inline const char *inlined_call__site(const struct inlined_call *call __maybe_unused,
+					     int *line __maybe_unused)
+{
+	return NULL;
+}
+
+static inline const char *inlined_call__declared(const struct inlined_call *call __maybe_unused,
+						 int *line __maybe_unused)
+{
+	return NULL;
+}
+
+static inline const char *dso_source__directory(struct dso_source *source __maybe_unused,
+						u64 addr __maybe_unused)
 {
 	return NULL;
 }

@@ -12,6 +12,7 @@ struct perf_sample;
 /**
  * struct call_total - some calls of one function, each of which has begun and ended
  * @addr: any address in the function
+ * @from: where they were all made, or zero
  * @calls: how many were seen from start to end
  * @cut: how many were not
  * @total: the time for which the thread was in any of them
@@ -22,6 +23,7 @@ struct perf_sample;
  */
 struct call_total {
 	u64 addr;
+	u64 from;
 	u32 calls;
 	u32 cut;
 	u64 total;

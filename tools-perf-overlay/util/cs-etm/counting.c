@@ -21,6 +21,13 @@ static int counting__start_counters(struct cs_etm_counting *counting)
 	struct cs_etm_stream *streams = counting->sampling->supply->streams;
 	struct cs_etm_shared *shared = counting->sampling->shared;
 	struct cs_etm_costs *costs = shared->opts->profile->wants_calls ? &counting->costs : NULL;
+	enum profile_stacks stacks = shared->opts->profile->wants_stacks;
+	const struct cs_etm_tree_options options = {
+		.chains = true,
+		.functions = stacks == PROFILE_STACKS_OF_FUNCTIONS,
+		.located = true,
+		.whole_depth = stacks == PROFILE_STACKS_OF_FUNCTIONS ? WHOLE_DEPTH : 0,
+	};
 
 	if (shared->opts->range_num && shared->clock.mode < CS_ETM_CLOCK_PERF) {
 		pr_err("CS ETM: --time needs timestamps in the kernel's time, and this trace has none\n");
@@ -31,6 +38,9 @@ static int counting__start_counters(struct cs_etm_counting *counting)
 	if (!counting->counters || cs_etm_tally__init(&counting->ranges) ||
 	    (costs && cs_etm_costs__init(costs, shared->opts->profile->pids)))
 		return -ENOMEM;
+	if (stacks && (cs_etm_call_tree__init(&counting->tree, options) ||
+		       cs_etm_tally__init(&counting->chains)))
+		return -ENOMEM;
 
 	for (int i = 0; i < shared->topology->nr_units; i++) {
 		cs_etm_counter__init(&counting->counters[i], &streams[i].memory, shared->opts,
@@ -38,12 +48,18 @@ static int counting__start_counters(struct cs_etm_counting *counting)
 		if (costs)
 			cs_etm_counter__add_costs(&counting->counters[i],
 						  &counting->sampling->flows[i], costs);
+		if (stacks)
+			cs_etm_counter__add_chains(&counting->counters[i],
+						   &counting->sampling->flows[i], &counting->tree,
+						   &counting->chains);
 		streams[i].player.consumer = &counting->counters[i].consumer;
 	}
 
 	/* A walker does not know a range's calls, process or time. */
 	if (shared->opts->profile->pids || shared->opts->range_num)
 		shared->digest = CS_ETM_DIGEST_NONE;
+	else if (stacks)
+		shared->digest = CS_ETM_DIGEST_CHAINS;
 	else
 		shared->digest = costs ? CS_ETM_DIGEST_COSTS : CS_ETM_DIGEST_COUNTS;
 	return 0;
@@ -178,18 +194,17 @@ static int counting__export(struct cs_etm_counting *counting, u64 bytes)
 {
 	struct cs_etm_shared *shared = counting->sampling->shared;
 	struct trace_profile *profile = shared->opts->profile;
-	struct cs_etm_tally *costs = profile->wants_calls ? &counting->costs.tally : NULL;
 	int err = 0;
 
 	profile->trace_bytes += bytes;
 	profile->is_as_traced = cs_etm_dso__is_as_traced;
 	for (int i = 0; !err && i < shared->topology->nr_units; i++)
 		err = cs_etm_counter__finish(&counting->counters[i]);
-	err = err ?: cs_etm_pool__add_counts(counting->sampling->supply->pool, &counting->ranges,
-					     costs);
-	if (!err && costs)
+	err = err ?: cs_etm_pool__add_counts(counting->sampling->supply->pool, &counting->ranges);
+	if (!err && profile->wants_calls)
 		err = cs_etm_costs__finish(&counting->costs);
-	return err ?: cs_etm_export(profile, &shared->images, &counting->ranges, costs);
+	return err ?: cs_etm_export(profile, &shared->images, &counting->ranges,
+				    &counting->costs.tally, &counting->tree, &counting->chains);
 }
 
 int cs_etm_counting__finish(struct cs_etm_counting *counting, u64 bytes)
@@ -204,6 +219,8 @@ void cs_etm_counting__exit(struct cs_etm_counting *counting)
 	zfree(&counting->counters);
 	cs_etm_tally__exit(&counting->ranges);
 	cs_etm_costs__exit(&counting->costs);
+	cs_etm_call_tree__exit(&counting->tree);
+	cs_etm_tally__exit(&counting->chains);
 	zfree(&counting->summers);
 	cs_etm_sums__exit(&counting->sums);
 }

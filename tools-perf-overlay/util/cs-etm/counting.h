@@ -13,6 +13,8 @@
  * @counters: by trace unit, if the tool wants a profile
  * @ranges: what they have counted
  * @costs: the calls that they have seen
+ * @tree: the call chains that they have seen
+ * @chains: what they have counted by those
  * @summers: by trace unit, if the tool only adds samples up
  * @sums: what they have counted, or else the samples that wait to be added up
  */
@@ -21,6 +23,8 @@ struct cs_etm_counting {
 	struct cs_etm_counter *counters;
 	struct cs_etm_tally ranges;
 	struct cs_etm_costs costs;
+	struct cs_etm_call_tree tree;
+	struct cs_etm_tally chains;
 	struct cs_etm_summer *summers;
 	struct cs_etm_sums sums;
 };

@@ -29,6 +29,7 @@
  * @help: what that option does
  * @write: writes it. It is NULL if it needs libdw, and perf was built without that.
  * @has_calls: it shows calls and their costs
+ * @stacks: the call stacks that it shows
  * @all_binaries: it can hold several binaries, and needs no addresses from their ELF headers
  * @joins: the outputs for several binaries can follow one another in a file
  */
@@ -37,16 +38,22 @@ static const struct profile_format {
 	const char *help;
 	int (*write)(const struct profile_output *out);
 	bool has_calls;
+	enum profile_stacks stacks;
 	bool all_binaries;
 	bool joins;
 } formats[] = {
 	{ "to-llvm", "Convert a trace to a profile for llvm-profgen",
 	  .write = profile_output__llvm },
+	{ "to-llvm-context", "Convert a trace to a profile with call chains for llvm-profgen",
+	  .write = profile_output__llvm_context, .stacks = PROFILE_STACKS_OF_CALLS },
 	{ "to-bolt", "Convert a trace to a profile for perf2bolt", .write = profile_output__bolt },
 	{ "to-autofdo", "Convert a trace to a profile for create_gcov",
 	  .write = profile_output__autofdo },
 	{ "to-callgrind", "Convert a trace to a profile for KCachegrind",
 	  .write = profile_output__callgrind, .has_calls = true, .all_binaries = true },
+	{ "to-folded", "Convert a trace to folded stacks for a flame graph",
+	  .write = profile_output__folded, .stacks = PROFILE_STACKS_OF_FUNCTIONS,
+	  .all_binaries = true },
 	{ "to-lcov", "Convert a trace to coverage for genhtml",
 	  .write = profile_output__lcov, .joins = true },
 };
@@ -155,6 +162,11 @@ static int conversion__plan(struct conversion *conv, int index)
 		pr_err("--%s needs a perf that was built with libdw.\n", format->option);
 		return -EOPNOTSUPP;
 	}
+	if (format->stacks && conv->recordings.profile.wants_stacks) {
+		pr_err("--to-folded and --to-llvm-context count in different ways, so each needs a run of its own.\n");
+		return -EINVAL;
+	}
+	conv->recordings.profile.wants_stacks |= format->stacks;
 	conv->recordings.profile.wants_calls |= format->has_calls;
 	conv->to_directory[index] = str_ends_with(path, "/") ||
 				    (strcmp(path, "-") && !stat(path, &st) && S_ISDIR(st.st_mode));

@@ -9,7 +9,7 @@
 struct option;
 struct perf_data_convert_opts;
 
-#define PROFILE_NR_FORMATS	5
+#define PROFILE_NR_FORMATS	7
 
 /* The arguments of an option that may be repeated. */
 struct profile_names {

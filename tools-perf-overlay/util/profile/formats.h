@@ -18,9 +18,11 @@ struct profile_output {
 
 /* These return 0 or an error, whose cause has been printed unless it is -ENOMEM. */
 int profile_output__llvm(const struct profile_output *out);
+int profile_output__llvm_context(const struct profile_output *out);
 int profile_output__autofdo(const struct profile_output *out);
 int profile_output__bolt(const struct profile_output *out);
 int profile_output__callgrind(const struct profile_output *out);
+int profile_output__folded(const struct profile_output *out);
 int profile_output__lcov(const struct profile_output *out);
 
 static inline bool profile_output__has(const struct profile_output *out,
@@ -58,15 +60,21 @@ static inline u64 profile_output__last_vaddr(const struct profile_output *out,
 				     (struct profile_addr){ block->start.binary, block->last });
 }
 
-/* Write @name and end the line. A control character would break that, so it becomes \xNN. */
+/* A control character would break a line, so it becomes \xNN. */
+static inline void profile__put_text(FILE *file, const char *text)
+{
+	for (; *text; text++) {
+		if ((u8)*text < ' ')
+			fprintf(file, "\\x%02x", *text);
+		else
+			putc_unlocked(*text, file);
+	}
+}
+
+/* Write @name and end the line. */
 static inline void profile__put_name(FILE *file, const char *name)
 {
-	for (; *name; name++) {
-		if ((u8)*name < ' ')
-			fprintf(file, "\\x%02x", *name);
-		else
-			fputc(*name, file);
-	}
+	profile__put_text(file, name);
 	fputc('\n', file);
 }
 

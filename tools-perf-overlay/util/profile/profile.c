@@ -181,6 +181,23 @@ int trace_profile__add_call(struct trace_profile *profile, const struct profile_
 	return 0;
 }
 
+int trace_profile__add_frame(struct trace_profile *profile, struct profile_addr at, size_t caller)
+{
+	if (realloc_array_as_needed(profile->frames, profile->max_frames, profile->nr_frames + 1,
+				    NULL))
+		return -ENOMEM;
+	profile->frames[++profile->nr_frames] = (struct profile_frame){ at, caller, 0 };
+	return 0;
+}
+
+int trace_profile__add_visit(struct trace_profile *profile, const struct profile_visit *visit)
+{
+	if (realloc_array_as_needed(profile->visits, profile->max_visits, profile->nr_visits, NULL))
+		return -ENOMEM;
+	profile->visits[profile->nr_visits++] = *visit;
+	return 0;
+}
+
 static int binary__compare(const void *left, const void *right)
 {
 	const struct profile_binary *a = *(void * const *)left, *b = *(void * const *)right;
@@ -209,6 +226,14 @@ static int call__compare(const void *left, const void *right)
 	const struct profile_call *a = left, *b = right;
 
 	return addr__compare(&a->site, &b->site) ?: addr__compare(&a->target, &b->target);
+}
+
+static int visit__compare(const void *left, const void *right)
+{
+	const struct profile_visit *a = left, *b = right;
+
+	return profile__order(a->from, b->from) ?: addr__compare(&a->start, &b->start) ?:
+	       a->size - b->size ?: a->exit - b->exit ?: profile__order(a->count, b->count);
 }
 
 static void profile__sort_blocks(struct trace_profile *profile)
@@ -243,7 +268,8 @@ static void profile__sort_calls(struct trace_profile *profile)
 			continue;
 		}
 		calls[nr - 1].count += calls[i].count;
-		calls[nr - 1].insns += calls[i].insns;
+		calls[nr - 1].cost.insns += calls[i].cost.insns;
+		calls[nr - 1].cost.cycles += calls[i].cost.cycles;
 	}
 	profile->nr_calls = nr;
 }
@@ -261,6 +287,8 @@ void trace_profile__sort(struct trace_profile *profile)
 	profile__sort_blocks(profile);
 	if (profile->nr_calls)
 		profile__sort_calls(profile);
+	if (profile->nr_visits)
+		qsort(profile->visits, profile->nr_visits, sizeof(*profile->visits), visit__compare);
 }
 
 void trace_profile__exit(struct trace_profile *profile)
@@ -278,5 +306,7 @@ void trace_profile__exit(struct trace_profile *profile)
 	free(profile->binaries);
 	free(profile->blocks);
 	free(profile->calls);
+	free(profile->frames);
+	free(profile->visits);
 	memset(profile, 0, sizeof(*profile));
 }

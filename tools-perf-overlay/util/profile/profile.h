@@ -96,18 +96,60 @@ struct profile_block {
 	bool conditional;
 };
 
-/* @site called @target @count times, and @insns instructions ran before those calls ended. */
+struct profile_cost {
+	u64 insns;
+	u64 cycles;
+};
+
+/*
+ * @site called @target @count times, and @cost was spent before those calls ended. In a
+ * recursion, only the outermost call of a function has a cost. If @target has no binary,
+ * this is no call, and has the cycles that were counted at @site.
+ */
 struct profile_call {
 	struct profile_addr site;
 	struct profile_addr target;
 	u64 count;
+	struct profile_cost cost;
+};
+
+/* What the frames of a profile are. */
+enum profile_stacks {
+	PROFILE_STACKS_NONE,
+	/* Each is a function, and has the instructions that ran with it as the innermost. */
+	PROFILE_STACKS_OF_FUNCTIONS,
+	/* Each is a call instruction, unless a visit comes from it. */
+	PROFILE_STACKS_OF_CALLS,
+};
+
+/* The innermost frame of a stack. @caller is the index of the one before it, or zero. */
+struct profile_frame {
+	struct profile_addr at;
+	size_t caller;
 	u64 insns;
+};
+
+/**
+ * struct profile_visit - a block of 32-bit instructions, as it ran under some calls
+ * @start: its first instruction
+ * @from: the index of a frame that has the instruction before that, and those calls as callers
+ * @count: how often this happened
+ * @size: the block's, in bytes
+ * @exit: an enum profile_exit
+ */
+struct profile_visit {
+	struct profile_addr start;
+	size_t from;
+	u64 count;
+	u16 size;
+	u8 exit;
 };
 
 /**
  * struct trace_profile - all zeros is an empty one
  * @pids: for the tool to set: the processes to count, or NULL for all
  * @wants_calls: for the tool to set: fill @calls too, which is slower
+ * @wants_stacks: for the tool to set: fill @frames and @visits too
  * @nr_threads: how many may count, or 0 to leave that to the decoder
  * @accepted: the decoder is one that counts
  * @why_empty: what the decoder blames if it counted nothing
@@ -125,10 +167,17 @@ struct profile_call {
  * @calls: between functions. A jump to the start of another one is a call too.
  * @nr_calls: how many those are
  * @max_calls: the room in @calls
+ * @frames: the call stacks, from index 1 on. Equal ones are not summed.
+ * @nr_frames: the index of the last
+ * @max_frames: the room in @frames
+ * @visits: with PROFILE_STACKS_OF_CALLS, what ran under them
+ * @nr_visits: how many those are
+ * @max_visits: the room in @visits
  */
 struct trace_profile {
 	struct intlist *pids;
 	bool wants_calls;
+	enum profile_stacks wants_stacks;
 	unsigned int nr_threads;
 	bool accepted;
 	const char *why_empty;
@@ -146,6 +195,12 @@ struct trace_profile {
 	struct profile_call *calls;
 	size_t nr_calls;
 	size_t max_calls;
+	struct profile_frame *frames;
+	size_t nr_frames;
+	size_t max_frames;
+	struct profile_visit *visits;
+	size_t nr_visits;
+	size_t max_visits;
 };
 
 /*
@@ -158,9 +213,11 @@ struct profile_addr trace_profile__locate(struct trace_profile *profile, struct 
 /* NULL if it has none. */
 const struct build_id *profile_binary__build_id(const struct profile_binary *binary);
 
-/* These two return 0 or -ENOMEM. */
+/* These return 0 or -ENOMEM. */
 int trace_profile__add_block(struct trace_profile *profile, const struct profile_block *block);
 int trace_profile__add_call(struct trace_profile *profile, const struct profile_call *call);
+int trace_profile__add_frame(struct trace_profile *profile, struct profile_addr at, size_t caller);
+int trace_profile__add_visit(struct trace_profile *profile, const struct profile_visit *visit);
 
 /* Sort the binaries by name, the blocks by start and the calls by site, and sum equal ones. */
 void trace_profile__sort(struct trace_profile *profile);

@@ -109,7 +109,7 @@ static int recording__count(struct profile_recording *recording, struct profile_
 	itrace->set = true;
 	itrace->profile = &all->profile;
 	itrace->verdict = &all->verdict;
-	itrace->thread_stack = all->profile.wants_calls;
+	itrace->thread_stack = all->profile.wants_calls || all->profile.wants_stacks;
 	itrace->skip_local_jumps = true;
 	all->profile.accepted = false;
 	all->profile.why_empty = "the recording has no trace: record with -e cs_etm//";

@@ -6,7 +6,6 @@
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
-#include "pairs.h"
 #include "source.h"
 #include "util/build-id.h"
 #include "util/dso.h"
@@ -22,7 +21,6 @@
  * @units: its compilation units
  * @nr_units: how many those are
  * @max_units: the room in @units
- * @starts: from the start of each range of code to the index of its unit
  * @paths: the source files that have been asked for
  * @last_file: libdw's name for the latest of them
  * @last_path: its path
@@ -33,7 +31,6 @@ struct profile_source {
 	Dwfl_Module *module;
 	size_t nr_units;
 	size_t max_units;
-	struct profile_pairs starts;
 	struct strlist *paths;
 	const char *last_file;
 	const char *last_path;
@@ -52,7 +49,7 @@ static int source__read(struct profile_source *source, const struct profile_bina
 	Dwfl *dwfl = dso__libdw_dwfl(source->dso);
 	struct build_id id = { .size = 0 };
 	const unsigned char *bits;
-	Dwarf_Addr bias, base, low, high;
+	Dwarf_Addr bias, base;
 	Dwarf_Die *unit = NULL;
 	int size;
 
@@ -64,18 +61,12 @@ static int source__read(struct profile_source *source, const struct profile_bina
 		source->module = NULL;
 
 	while (source->module && (unit = dwfl_nextcu(dwfl, unit, &bias))) {
-		ptrdiff_t next = 0;
-
 		if (realloc_array_as_needed(source->units, source->max_units, source->nr_units,
 					    NULL))
 			return -ENOMEM;
-		while ((next = dwarf_ranges(unit, next, &base, &low, &high)) > 0) {
-			if (low < high)
-				profile_pairs__add(&source->starts, low, source->nr_units, 0);
-		}
 		source->units[source->nr_units++] = unit;
 	}
-	return profile_pairs__sort(&source->starts);
+	return 0;
 }
 
 struct profile_source *profile_source__new(const struct profile_binary *binary,
@@ -109,7 +100,6 @@ void profile_source__delete(struct profile_source *source)
 	dso__put(source->dso);
 	strlist__delete(source->paths);
 	free(source->units);
-	free(source->starts.pairs);
 	free(source);
 }
 
@@ -143,15 +133,4 @@ const char *profile_source__path(struct profile_source *source, Dwarf_Die *unit,
 	source->last_file = file;
 	source->last_path = node ? node->s : NULL;
 	return source->last_path;
-}
-
-const char *profile_source__find(struct profile_source *source, u64 vaddr, int *line)
-{
-	size_t after = profile_pairs__seek(&source->starts, vaddr + 1);
-	Dwarf_Die *unit = after ? source->units[source->starts.pairs[after - 1].to] : NULL;
-	Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, vaddr) : NULL;
-	const char *file = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
-
-	*line = 0;
-	return file && !dwarf_lineno(row, line) ? profile_source__path(source, unit, file) : NULL;
 }

@@ -1,12 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * The source lines of a binary. get_srcline() is too slow for every instruction,
- * and finds none in clang's output unless it was built with -gdwarf-aranges.
- */
+/* The debug information of a binary, for its coverage and for the layout of a module. */
 #ifndef __PERF_PROFILE_SOURCE_H
 #define __PERF_PROFILE_SOURCE_H
-
-#include <linux/compiler.h>
 
 #include "profile.h"
 
@@ -31,26 +26,6 @@ Dwarf_Die *profile_source__unit(const struct profile_source *source, size_t inde
 
 /* The whole path of @unit's @file, or NULL if memory is short. Equal paths are one pointer. */
 const char *profile_source__path(struct profile_source *source, Dwarf_Die *unit, const char *file);
-
-/* That path for the code that was linked at @vaddr, or NULL. *@line is zero if it is not known. */
-const char *profile_source__find(struct profile_source *source, u64 vaddr, int *line);
-#else
-static inline struct profile_source *
-profile_source__new(const struct profile_binary *binary __maybe_unused,
-		    const char *image __maybe_unused)
-{
-	return NULL;
-}
-
-static inline void profile_source__delete(struct profile_source *source __maybe_unused)
-{
-}
-
-static inline const char *profile_source__find(struct profile_source *source __maybe_unused,
-					       u64 vaddr __maybe_unused, int *line __maybe_unused)
-{
-	return NULL;
-}
 #endif
 
 #endif /* __PERF_PROFILE_SOURCE_H */

@@ -82,17 +82,12 @@ exact_functions()
 	same wanted self_costs 2> /dev/null
 }
 
-# Lines of "address instructions", for the calls that return to an address in a program.
+# Lines of "address instructions callee", for calls that return to an address in a program.
 # The address of a recursion, which has its cost elsewhere, is followed by "-".
 costs_by_return_address()
 (
 	set -o pipefail
-	convert callgrind 2> /dev/null | awk '
-	function after(text,    i, value) {
-		for (i = 1; i <= length(text); i++)
-			value = 16 * value + index("0123456789abcdef", substr(text, i, 1)) - 1
-		return sprintf("%x", value + 4)
-	}
+	convert callgrind 2> /dev/null | awk "$sim_awk_after"'
 	NR == FNR { kind[$2 " " $3] = kind[$2] = $4; next }
 	/^fn=/ { name = substr($0, 4) }
 	/^cfn=/ { callee = substr($0, 5) }
@@ -101,23 +96,27 @@ costs_by_return_address()
 		site = substr($1, 3)
 		is_call = kind[site] == "call" && callee !~ /handler/
 		if (site ~ /^4.....$/ && (is_call || callee ~ /handler/))
-			print is_call ? after(site) : site, callee == name ? "-" : $3
+			print is_call ? after(site) : site, callee == name ? "-" : $3, callee
 	}' executed.branches -
 )
 
 # A call costs no more than what ran while it was on the real stack. With "whole", it
-# costs at least what ran from then on with nothing unseen in between.
+# costs at least what ran from then on with nothing unseen in between, unless it is made
+# in a signal handler, which may call a function that is on the stack already.
 true_call_costs()
 {
 	costs_by_return_address > costs || return
-	awk -v whole="$1" '
-	function settle(tid, count,    nr, callers, i) {
+	awk -v whole="$1" "$sim_awk_after"'
+	function settle(tid, count,    nr, callers, i, handles) {
 		nr = split(stack[tid], callers, " ")
-		for (i = 4; i <= nr; i++) {
+		for (i = nr; i >= 4; i--) {
 			most[callers[i]] += count - callers[2]
-			least[callers[i]] += i - 3 <= callers[3] ? count - callers[2] : 0
+			least[callers[i]] += i - 3 <= callers[3] && !handles ? count - callers[2] : 0
+			handles += !(callers[i] in returns) || callers[i] in interrupted
 		}
 	}
+	FILENAME == "executed.branches" { if ($4 == "call") returns[after($2)]; next }
+	FILENAME == "costs" && $3 ~ /handler/ { interrupted[$1] }
 	FILENAME == "costs" { cost[$1] += $2; skip[$1] += $2 == "-"; next }
 	FILENAME == "executed.instructions" { ran[$1]++; next }
 	{ settle($1, $2); stack[$1] = $0 }
@@ -136,11 +135,12 @@ true_call_costs()
 			}
 		}
 		exit failed || !judged
-	}' costs executed.instructions executed.stacks
+	}' costs executed.branches executed.instructions executed.stacks
 }
 
 # Each function calls each other one as often as it really did, at a cost that the real stack
-# allows. A call whose first instruction was lost may be missing.
+# allows. In a recursion only the outermost call has a cost.
+# A call whose first instruction was lost may be missing.
 true_calls()
 {
 	executed_calls > calls && call_costs "$@" > costs 2> /dev/null || return
@@ -148,8 +148,8 @@ true_calls()
 	NR == FNR {
 		made[pair = $1 " " $2]++
 		began[pair] += $4 > 0
-		least[pair] += $4
-		most[pair] += $5
+		least[pair] += $6 ? 0 : $4
+		most[pair] += $6 == 2 ? 0 : $5
 		next
 	}
 	$2 ~ /_[0-9]+$/ {

@@ -2,6 +2,15 @@
 # SPDX-License-Identifier: GPL-2.0
 # Checks of calls, for perf script --call-summary and for profiles.
 
+# For awk: the address of the next instruction. Its numbers cannot hold all of an address.
+# shellcheck disable=SC2034
+sim_awk_after='
+function after(text,    i, value) {
+	for (i = length(text) - 5; i <= length(text); i++)
+		value = 16 * value + index("0123456789abcdef", substr(text, i, 1)) - 1
+	return substr(text, 1, length(text) - 6) sprintf("%06x", value + 4)
+}'
+
 # call_summary [ARG...]: each function, its calls and cut calls, and any times in whole ms.
 call_summary()
 {
@@ -15,12 +24,13 @@ call_summary()
 
 # Print a line for each call or tail call of a generated function, from the simulator's logs:
 #
-#   caller callee whole least most
+#   caller callee whole least most nested
 #
 # "whole" is 1 if the thread cannot have run unseen before the call ended. "least" counts the
 # instructions until it may have, and "most" those until the call left the real stack. Only
 # the names come from perf, so an address must have one meaning in each thread. A callee
-# that the thread was never seen to run is "?".
+# that the thread was never seen to run is "?". "nested" is 1 within another call of the callee,
+# and 2 if the thread cannot have run unseen since that one began.
 executed_calls()
 {
 	perf script --itrace=i1i -F tid,ip,sym,symoff > names 2> /dev/null || return
@@ -30,7 +40,7 @@ executed_calls()
 			call = tid SUBSEP open[tid]
 			print pair[call], !(call in doubted),
 			      (call in doubted ? doubted[call] : ran[tid]) - began[call],
-			      ran[tid] - began[call]
+			      ran[tid] - began[call], nested[call]
 			delete doubted[call]
 		}
 	}
@@ -76,6 +86,12 @@ executed_calls()
 		else if (callee !~ /_[0-9]+$/ || callee == caller || !is_entry[tid, branch[3]])
 			next
 		call = tid SUBSEP (++open[tid])
+		nested[call] = 0
+		for (i = 1; i < open[tid]; i++) {
+			if (callee_of[tid, i] == callee)
+				nested[call] = 2 - ((tid, i) in doubted)
+		}
+		callee_of[call] = callee
 		pair[call] = caller " " callee
 		began[call] = ran[tid]
 		depth_of[call] = depth[tid] + (branch[4] == "call")

@@ -77,6 +77,13 @@ static u32 nodes__find_cycle(const struct cs_etm_node *nodes, u32 chain, u64 add
 	return 0;
 }
 
+static bool nodes__have(const struct cs_etm_node *nodes, u32 chain, u64 addr)
+{
+	while (chain && nodes[chain].addr != addr)
+		chain = nodes[chain].parent;
+	return chain;
+}
+
 /* Those that return an s64 return a node or -ENOMEM. */
 
 static s64 tree__child(struct cs_etm_call_tree *tree, u32 chain, u64 addr, bool is_frame)
@@ -94,8 +101,12 @@ static s64 tree__child(struct cs_etm_call_tree *tree, u32 chain, u64 addr, bool 
 		    realloc_array_as_needed(tree->nodes, tree->max_nodes, tree->nr_nodes, NULL))
 			return -ENOMEM;
 		node = tree->nr_nodes++;
-		tree->nodes[node] =
-			(struct cs_etm_node){ .addr = addr, .parent = chain, .depth = depth + 1 };
+		tree->nodes[node] = (struct cs_etm_node){
+			.addr = addr,
+			.parent = chain,
+			.depth = depth + 1,
+			.recurs = nodes__have(tree->nodes, chain, addr),
+		};
 	}
 	return cs_etm_tally__insert(&tree->index, addr, chain, is_frame, node) ?: (s64)node;
 }

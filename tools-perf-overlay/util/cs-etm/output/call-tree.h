@@ -47,6 +47,7 @@ struct cs_etm_tree_options {
  * @parent: the rest of the chain. The root is zero, and is no frame.
  * @depth: how many frames the chain has
  * @next: the next node that has @insns
+ * @recurs: the rest of the chain has @addr too
  */
 struct cs_etm_node {
 	u64 addr;
@@ -55,6 +56,7 @@ struct cs_etm_node {
 	u32 parent;
 	u32 depth;
 	u32 next;
+	bool recurs;
 };
 
 /**

@@ -75,9 +75,10 @@ static int counter__count(struct cs_etm_counter *counter, const struct cs_etm_ba
 /* The flow, if there is one, knowing who is running. */
 static struct cs_etm_consumer *counter__flow(const struct cs_etm_counter *counter)
 {
-	if (counter->flow)
-		counter->flow->place = counter->consumer.place;
-	return counter->flow;
+	if (!counter->flow)
+		return NULL;
+	counter->flow->consumer.place = counter->consumer.place;
+	return &counter->flow->consumer;
 }
 
 static int counter__gap(struct cs_etm_consumer *consumer, enum cs_etm_gap reason, u64 target,
@@ -106,11 +107,16 @@ static int counter__take(struct cs_etm_counter *counter, const struct cs_etm_ran
 		.done = cs_etm_batch__insns(batch, first),
 		.date = ranges->date,
 	};
+	bool wanted = !pids || intlist__has_entry(pids, thread__pid(task->thread));
 	int err = counter__resolve(counter, batch->ranges[first].start);
+	u32 until = cs_etm_batch__insns(batch, end);
 
-	if (!err && flow)
-		err = flow->run(flow, &whole, cs_etm_batch__insns(batch, end));
-	if (err || end == first || (pids && !intlist__has_entry(pids, thread__pid(task->thread))))
+	if (!err && wanted && counter->tree)
+		err = cs_etm_call_tree__run(counter->tree, counter->flow, &whole, until,
+					    counter->chains);
+	else if (!err && flow)
+		err = flow->run(flow, &whole, until);
+	if (err || end == first || !wanted)
 		return err;
 	return counter__count(counter, batch, first, end);
 }
@@ -189,9 +195,17 @@ void cs_etm_counter__init(struct cs_etm_counter *counter, struct cs_etm_memory *
 void cs_etm_counter__add_costs(struct cs_etm_counter *counter, struct cs_etm_flow *flow,
 			       struct cs_etm_costs *costs)
 {
-	counter->flow = &flow->consumer;
+	counter->flow = flow;
 	flow->samples_branches = true;
 	flow->sampler.costs = costs;
+}
+
+void cs_etm_counter__add_chains(struct cs_etm_counter *counter, struct cs_etm_flow *flow,
+				struct cs_etm_call_tree *tree, struct cs_etm_tally *chains)
+{
+	counter->flow = flow;
+	counter->tree = tree;
+	counter->chains = chains;
 }
 
 int cs_etm_counter__finish(struct cs_etm_counter *counter)
@@ -292,16 +306,48 @@ static int export__call(const struct export *export, const struct cs_etm_count *
 		.site = export__addr(export, slot->from),
 		.target = export__addr(export, slot->to),
 		.count = slot->shape == CS_ETM_COST_CALLS ? slot->count : 0,
-		.insns = slot->shape == CS_ETM_COST_INSNS ? slot->count : 0,
+		.cost.insns = slot->shape == CS_ETM_COST_INSNS ? slot->count : 0,
+		.cost.cycles = slot->shape >= CS_ETM_COST_CYCLES ? slot->count : 0,
 	};
 
-	if (!call.site.binary || !call.target.binary)
-		return 0;
-	return trace_profile__add_call(export->profile, &call);
+	return call.site.binary ? trace_profile__add_call(export->profile, &call) : 0;
+}
+
+static int export__tree(const struct export *export, const struct cs_etm_call_tree *tree,
+			const struct cs_etm_tally *chains)
+{
+	struct trace_profile *profile = export->profile;
+	const struct cs_etm_count *slot = NULL;
+	size_t before = profile->nr_frames;
+	int err = 0;
+
+	for (size_t i = 1; !err && i < tree->nr_nodes; i++) {
+		const struct cs_etm_node *node = &tree->nodes[i];
+
+		err = trace_profile__add_frame(profile, export__addr(export, node->addr),
+					       node->parent ? before + node->parent : 0);
+	}
+
+	while (!err && (slot = cs_etm_tally__next(chains, slot))) {
+		const struct cs_etm_range range = cs_etm_count__range(slot);
+
+		if (!slot->shape)
+			profile->frames[before + slot->from].insns += slot->count;
+		else if (cs_etm_range__is_in(&range, CS_ETM_A64))
+			err = trace_profile__add_visit(profile, &(struct profile_visit){
+				.start = export__addr(export, slot->from),
+				.from = before + slot->to,
+				.count = slot->count,
+				.size = range.size,
+				.exit = range__exit(&range, CS_ETM_LOCATION_UNREADABLE),
+			});
+	}
+	return err;
 }
 
 int cs_etm_export(struct trace_profile *profile, struct cs_etm_images *images,
-		  const struct cs_etm_tally *ranges, const struct cs_etm_tally *calls)
+		  const struct cs_etm_tally *ranges, const struct cs_etm_tally *calls,
+		  const struct cs_etm_call_tree *tree, const struct cs_etm_tally *chains)
 {
 	const struct cs_etm_count *slot = NULL;
 	const struct export export = {
@@ -322,10 +368,9 @@ int cs_etm_export(struct trace_profile *profile, struct cs_etm_images *images,
 
 	while ((slot = cs_etm_tally__next(ranges, slot)))
 		err = err ?: export__range(&export, slot);
-	if (calls) {
-		while ((slot = cs_etm_tally__next(calls, slot)))
-			err = err ?: export__call(&export, slot);
-	}
+	while ((slot = cs_etm_tally__next(calls, slot)))
+		err = err ?: export__call(&export, slot);
+	err = err ?: export__tree(&export, tree, chains);
 	free(export.starts);
 	return err;
 }

@@ -15,6 +15,7 @@
 #define MIN_RANGES	16
 #define NR_PLAIN	4096
 #define NR_TARGETS	2048
+#define NR_SITES	2048
 
 /*
  * A call that has not returned. Before it, its caller had @nr_runs, and was balanced from
@@ -74,6 +75,8 @@ struct usage {
  * @epoch: goes up when those or the thread change, which empties the caches
  * @plain: a cache, by address
  * @targets: another
+ * @first_total: the index in the batch of the first total of this digest
+ * @sites: a cache of the index of a total, by its site and target
  */
 struct cs_etm_digester {
 	enum cs_etm_digest_kind kind;
@@ -101,6 +104,8 @@ struct cs_etm_digester {
 	u64 epoch;
 	struct plain_branch plain[NR_PLAIN];
 	struct known_target targets[NR_TARGETS];
+	u32 first_total;
+	u32 sites[NR_SITES];
 };
 
 static int digester__add_run(struct cs_etm_digester *digester, u32 first, u32 end)
@@ -205,8 +210,7 @@ static struct cs_etm_digester *call_stack__digester(struct call_stack *stack)
 }
 
 /* As in perf's own tools, a cold part is a function, and so is all of a file that has no symbol. */
-static const struct call_function *digester__look_up(struct cs_etm_digester *digester,
-						     struct known_target *known, u64 addr)
+static const struct call_function *totals__look_up(struct cs_etm_digester *digester, u64 addr)
 {
 	struct cs_etm_folder *folder = &digester->folder;
 	struct cs_etm_function function = cs_etm_folder__function(folder, addr);
@@ -222,19 +226,30 @@ static const struct call_function *digester__look_up(struct cs_etm_digester *dig
 		    cs_etm_tally__add(&digester->indexes, id, offset, 0, index))
 			return NULL;
 	}
-	known->addr = addr;
-	known->epoch = digester->epoch;
-	known->function = (struct call_function){
+	folder->found = (struct call_function){
 		.id = index,
 		.entry = start,
 		.start = start,
 		.end = start ? start + function.part.size : 0,
 		.stub = function.stub,
 	};
+	return &folder->found;
+}
+
+static const struct call_function *digester__look_up(struct cs_etm_digester *digester,
+						     struct known_target *known, u64 addr)
+{
+	const struct call_function *function = digester->kind == CS_ETM_DIGEST_TOTALS ?
+					       totals__look_up(digester, addr) :
+					       cs_etm_folder__find(&digester->folder.stack, addr);
+
+	if (!function)
+		return NULL;
+	*known = (struct known_target){ addr, digester->epoch, *function };
 	return &known->function;
 }
 
-static inline const struct call_function *totals__find(struct call_stack *stack, u64 addr)
+static inline const struct call_function *digester__find(struct call_stack *stack, u64 addr)
 {
 	struct cs_etm_digester *digester = call_stack__digester(stack);
 	struct known_target *known = &digester->targets[(addr / 4 ^ addr >> 13) % NR_TARGETS];
@@ -303,7 +318,43 @@ static inline int totals__leave(struct call_stack *stack, const struct call_fram
 	return 0;
 }
 
-static const struct call_fold totals_fold = { totals__find, totals__enter, totals__leave };
+static const struct call_fold totals_fold = { digester__find, totals__enter, totals__leave };
+
+/* It does no harm if the cache misses, and a digest has two totals for the same calls. */
+static inline int costs__enter(struct call_stack *stack, struct call_frame *frame,
+			       struct call_site site)
+{
+	struct cs_etm_digester *digester = call_stack__digester(stack);
+	u32 *index = &digester->sites[(site.from + 7 * site.to) / 4 % NR_SITES];
+	struct cs_etm_batch *batch = digester->batch;
+
+	if (site.from && (*index < digester->first_total || *index >= batch->nr_totals ||
+			  batch->totals[*index].from != site.from ||
+			  batch->totals[*index].addr != site.to)) {
+		if (realloc_array_as_needed(batch->totals, batch->max_totals, batch->nr_totals,
+					    NULL))
+			return -ENOMEM;
+		*index = batch->nr_totals++;
+		batch->totals[*index] = (struct call_total){ .addr = site.to, .from = site.from };
+	}
+	if (site.from)
+		batch->totals[*index].calls++;
+	cs_etm_folder__enter(&digester->folder, frame, site.from, *index, site.again);
+	return 0;
+}
+
+static inline int costs__leave(struct call_stack *stack, const struct call_frame *frame,
+			       bool cut __maybe_unused)
+{
+	struct call_total *totals = call_stack__digester(stack)->batch->totals;
+	u64 insns = stack->now.insns - frame->began.insns;
+
+	if (frame->priv[CS_ETM_PRIV_SITE])
+		totals[frame->priv[CS_ETM_PRIV_TARGET]].total += insns;
+	return 0;
+}
+
+static const struct call_fold costs_fold = { digester__find, costs__enter, costs__leave };
 
 /* The ranges up to @end stay as they are. */
 static int digester__copy(struct cs_etm_digester *digester, u32 end)
@@ -416,7 +467,7 @@ static s64 digester__fold(struct cs_etm_digester *digester, u32 first, u32 end)
 {
 	if (digester->kind == CS_ETM_DIGEST_TOTALS)
 		return digester__fold_with(digester, &totals_fold, first, end);
-	return digester__fold_with(digester, digester->folder.stack.fold, first, end);
+	return digester__fold_with(digester, &costs_fold, first, end);
 }
 
 /* One range stands for those from @first up to @end. */
@@ -435,7 +486,7 @@ static int digester__add_stub(struct cs_etm_digester *digester, u32 first, u32 e
 }
 
 /* Put a digest in the place of the ranges from @first up to @end, whose calls have been folded. */
-static int digester__replace(struct cs_etm_digester *digester, u32 first, u32 end, u32 nr_totals)
+static int digester__replace(struct cs_etm_digester *digester, u32 first, u32 end)
 {
 	const struct cs_etm_range *ranges = digester->whole.ranges;
 	struct cs_etm_batch *batch = digester->batch;
@@ -443,7 +494,7 @@ static int digester__replace(struct cs_etm_digester *digester, u32 first, u32 en
 	const struct cs_etm_note note = {
 		.type = CS_ETM_NOTE_DIGEST,
 		.value = ranges[end].start,
-		.totals = { nr_totals, batch->nr_totals - nr_totals },
+		.totals = { digester->first_total, batch->nr_totals - digester->first_total },
 	};
 	u64 last;
 	int err = digester__add_stub(digester, first, end);
@@ -469,13 +520,12 @@ static int digester__take_runs(struct cs_etm_digester *digester)
 
 	for (; end >= 0 && run < last; run++) {
 		for (u32 first = run->first; end >= 0 && first < run->end; first = end + 1) {
-			u32 nr_totals = batch->nr_totals;
-
+			digester->first_total = batch->nr_totals;
 			digester->nr_digests++;
 			end = digester__fold(digester, first, run->end);
 			/* Only a run that made no call can be left as it is. */
 			if (end > first && (end - first >= MIN_RANGES || digester->folded))
-				end = digester__replace(digester, first, end, nr_totals) ?: end;
+				end = digester__replace(digester, first, end) ?: end;
 		}
 	}
 	return min_t(s64, end, 0);
@@ -650,8 +700,7 @@ int cs_etm_digester__run(struct cs_etm_digester *digester, struct cs_etm_batch *
 }
 
 struct cs_etm_digester *cs_etm_digester__new(enum cs_etm_digest_kind kind, bool timed,
-					     struct cs_etm_tally *ranges,
-					     struct cs_etm_tally *costs)
+					     struct cs_etm_tally *ranges)
 {
 	struct cs_etm_digester *digester = zalloc(sizeof(*digester));
 
@@ -662,8 +711,7 @@ struct cs_etm_digester *cs_etm_digester__new(enum cs_etm_digest_kind kind, bool 
 	digester->timed = timed && kind == CS_ETM_DIGEST_TOTALS;
 	digester->ranges = ranges;
 	digester->folder = (struct cs_etm_folder){
-		.stack.fold = kind == CS_ETM_DIGEST_TOTALS ? &totals_fold : &cs_etm_costs__fold,
-		.costs = costs,
+		.stack.fold = kind == CS_ETM_DIGEST_TOTALS ? &totals_fold : &costs_fold,
 		.place.task = &digester->task,
 		.functions = cs_etm_functions__new(),
 	};

@@ -27,7 +27,7 @@ enum cs_etm_digest_kind {
 	CS_ETM_DIGEST_COUNTS,
 	/* List the runs in the batch. */
 	CS_ETM_DIGEST_CHAINS,
-	/* Count their ranges and the costs of their calls. */
+	/* Count their ranges, and give the batch the instructions of each call site in each. */
 	CS_ETM_DIGEST_COSTS,
 	/* Give the batch a struct call_total for each function in each. */
 	CS_ETM_DIGEST_TOTALS,
@@ -36,12 +36,11 @@ enum cs_etm_digest_kind {
 struct cs_etm_digester;
 
 /*
- * Each thread has a digester, which counts in its @ranges and @costs. With @timed, trace
+ * Each thread has a digester, which counts in its @ranges. With @timed, trace
  * time is the time of samples. Returns NULL if memory is short.
  */
 struct cs_etm_digester *cs_etm_digester__new(enum cs_etm_digest_kind kind, bool timed,
-					     struct cs_etm_tally *ranges,
-					     struct cs_etm_tally *costs);
+					     struct cs_etm_tally *ranges);
 void cs_etm_digester__delete(struct cs_etm_digester *digester);
 
 /* @batch is about to be filled. It may be given other memory, which is still in the cache. */

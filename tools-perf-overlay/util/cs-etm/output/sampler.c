@@ -157,6 +157,9 @@ int cs_etm_sampler__cycles(struct cs_etm_sampler *sampler, const struct cs_etm_e
 {
 	struct cs_etm_period *period = sampler->weight;
 
+	if (sampler->costs && event->size)
+		return cs_etm_costs__cycles(sampler->costs, sampler->stacks, event, cycles);
+
 	sampler->counted.insns = sampler->insns;
 	sampler->counted.cycles += cycles;
 	period->cycles += cycles;
@@ -224,7 +227,8 @@ int cs_etm_sampler__digest(struct cs_etm_sampler *sampler, const struct cs_etm_e
 			   const struct call_total *totals, u32 nr_totals)
 {
 	if (sampler->costs)
-		return cs_etm_costs__branch(sampler->costs, sampler->stacks, event);
+		return cs_etm_costs__branch(sampler->costs, sampler->stacks, event, totals,
+					    nr_totals);
 	return sampler__hand_over(sampler, event, totals, nr_totals, 0);
 }
 
@@ -241,7 +245,7 @@ int cs_etm_sampler__branch(struct cs_etm_sampler *sampler, const struct cs_etm_e
 	struct perf_sample sample;
 
 	if (sampler->costs)
-		return cs_etm_costs__branch(sampler->costs, sampler->stacks, event);
+		return cs_etm_costs__branch(sampler->costs, sampler->stacks, event, NULL, 0);
 	if (!cs_etm_synth__wants(synth, CS_ETM_SYNTH_BRANCHES) ||
 	    !(event->flags & synth->branch_filter))
 		return 0;

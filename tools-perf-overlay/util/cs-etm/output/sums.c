@@ -17,8 +17,8 @@
 #define MAX_OTHER_SLOTS	(2 << 20)
 #define MAX_NODES	(4 << 20)
 
-/* With the kind of a sample: its address stands for all of its function. */
-#define WHOLE_FUNCTION	0x100
+/* The shape of a count that is to be a sample has its kind, and above that its enum sample_sum. */
+#define SUM_SHIFT	8
 
 /* @parallelism is how many threads were running, by which perf report weighs the latency. */
 struct sum {
@@ -84,35 +84,56 @@ static u32 place__insn_size(const struct cs_etm_place *place, const struct cs_et
 	return t32_insn_size(bytes[0] | bytes[1] << 8);
 }
 
-/*
- * Ranges overlap. Add what each says to @samples by address, by kind of sample, and by
- * target or by the node of its callers.
- */
-static int sums__expand(const struct cs_etm_sums *sums, const struct sum *sum,
-			struct cs_etm_tally *samples)
+/* Add to the sample of the instructions at @ip, under the callers that end at @node. */
+static int sums__add_insns(const struct cs_etm_sums *sums, struct cs_etm_tally *samples, u64 ip,
+			   u64 node, enum sample_sum sum, u64 count)
 {
-	const struct cs_etm_call_tree *tree = &sums->tree;
-	bool branches = !tree->options.chains &&
-			cs_etm_synth__wants(sums->synth, CS_ETM_SYNTH_BRANCHES);
-	bool insns = cs_etm_synth__wants(sums->synth, CS_ETM_SYNTH_INSTRUCTIONS);
-	const struct cs_etm_count *slot = NULL;
+	const struct cs_etm_node *nodes = sums->tree.nodes;
+	u32 kind = CS_ETM_SYNTH_INSTRUCTIONS;
 	int err = 0;
 
-	while (!err && (slot = cs_etm_tally__next(&sum->tally, slot))) {
-		const struct cs_etm_range range = cs_etm_count__range(slot);
+	if (node == CS_ETM_COUNTED_AGAIN)
+		return cs_etm_tally__add(samples, ip, 0, kind | SAMPLE_SUM_ANNOTATION << SUM_SHIFT,
+					 count);
 
-		if (!slot->shape && cs_etm_synth__wants(sums->synth, slot->to))
-			err = cs_etm_tally__add(samples, tree->nodes[slot->from].addr,
-						tree->nodes[slot->from].parent,
-						slot->to | WHOLE_FUNCTION, slot->count);
-		if (branches && slot->to && range.flags & CS_ETM_RANGE_TAKEN)
-			err = cs_etm_tally__add(samples, cs_etm_range__last_ip(&range), slot->to,
-						CS_ETM_SYNTH_BRANCHES, slot->count);
-		for (u64 ip = range.start; insns && !err && ip - range.start < range.size;
-		     ip += place__insn_size(&sum->place, &range, ip))
-			err = cs_etm_tally__add(samples, ip, tree->options.chains ? slot->to : 0,
-						CS_ETM_SYNTH_INSTRUCTIONS, slot->count);
+	/* A tool takes about a microsecond for each frame of each chain, so spare it those. */
+	for (; !err && node && sums->synth->opts->sum_callers; node = nodes[node].parent) {
+		if (!nodes[node].recurs && nodes[node].addr != ip)
+			err = cs_etm_tally__add(samples, nodes[node].addr, 0,
+						kind | SAMPLE_SUM_CALLER << SUM_SHIFT, count);
 	}
+	return err ?: cs_etm_tally__add(samples, ip, node, kind | sum << SUM_SHIFT, count);
+}
+
+/* Ranges overlap. Add what @slot says to @samples, by address, target or callers, and shape. */
+static int sums__expand(const struct cs_etm_sums *sums, const struct cs_etm_place *place,
+			const struct cs_etm_count *slot, struct cs_etm_tally *samples)
+{
+	const struct cs_etm_range range = cs_etm_count__range(slot);
+	bool insns = cs_etm_synth__wants(sums->synth, CS_ETM_SYNTH_INSTRUCTIONS);
+	bool chains = sums->tree.options.chains;
+	bool branches = !chains && cs_etm_synth__wants(sums->synth, CS_ETM_SYNTH_BRANCHES);
+	int err = 0;
+
+	if (!slot->shape) {
+		const struct cs_etm_node *node = &sums->tree.nodes[slot->from];
+
+		if (slot->to == CS_ETM_SYNTH_INSTRUCTIONS)
+			return sums__add_insns(sums, samples, node->addr, node->parent,
+					       SAMPLE_SUM_FUNCTION, insns ? slot->count : 0);
+		return cs_etm_tally__add(samples, node->addr, 0,
+					 slot->to | SAMPLE_SUM_FUNCTION << SUM_SHIFT,
+					 branches ? slot->count : 0);
+	}
+
+	if (branches && slot->to && range.flags & CS_ETM_RANGE_TAKEN)
+		err = cs_etm_tally__add(samples, cs_etm_range__last_ip(&range), slot->to,
+					CS_ETM_SYNTH_BRANCHES | SAMPLE_SUM_ADDRESS << SUM_SHIFT,
+					slot->count);
+	for (u64 ip = range.start; insns && !err && ip - range.start < range.size;
+	     ip += place__insn_size(place, &range, ip))
+		err = sums__add_insns(sums, samples, ip, chains ? slot->to : 0, SAMPLE_SUM_ADDRESS,
+				      slot->count);
 	return err;
 }
 
@@ -140,8 +161,8 @@ static int sums__add_chain(struct cs_etm_sums *sums, struct machine *machine, u3
 static int sums__deliver_one(struct cs_etm_sums *sums, const struct sum *sum,
 			     const struct cs_etm_count *slot)
 {
-	const struct cs_etm_tree_options *options = &sums->tree.options;
-	struct thread *thread = sum->place.task->thread;
+	struct cs_etm_place place = sum->place;
+	struct thread *thread = place.task->thread;
 	struct perf_sample sample;
 
 	perf_sample__init(&sample, /*all=*/true);
@@ -149,20 +170,19 @@ static int sums__deliver_one(struct cs_etm_sums *sums, const struct sum *sum,
 	sample.period = slot->count;
 	sample.pid = thread__pid(thread);
 	sample.tid = thread__tid(thread);
-	sample.cpu = sum->place.cpu;
+	sample.cpu = place.cpu;
 	sample.time = sums->synth->clock->now;
-	sample.cpumode = cs_etm_place__cpumode(&sum->place, sample.ip);
-	sample.sum = slot->shape & WHOLE_FUNCTION ? SAMPLE_SUM_FUNCTION : SAMPLE_SUM_ADDRESS;
-	if (sums->synth->add_up)
-		sample.sum = SAMPLE_SUM_SAMPLES;
+	sample.sum = sums->synth->add_up ? SAMPLE_SUM_SAMPLES : slot->shape >> SUM_SHIFT;
+	/* User code can be a caller of the kernel's. */
+	if (sample.sum == SAMPLE_SUM_CALLER)
+		place.el = CS_ETM_EL_UNKNOWN;
+	sample.cpumode = cs_etm_place__cpumode(&place, sample.ip);
 
-	if (!options->chains)
+	if (!sums->tree.options.chains)
 		sample.addr = slot->to;
-	else if (slot->to == CS_ETM_COUNTED_AGAIN)
-		sample.sum = SAMPLE_SUM_ANNOTATION;
-	else if (sums__add_chain(sums, sum->place.task->machine, slot->to, &sample))
+	else if (sums__add_chain(sums, place.task->machine, slot->to, &sample))
 		return -ENOMEM;
-	return cs_etm_synth__deliver(sums->synth, slot->shape & ~WHOLE_FUNCTION, &sample);
+	return cs_etm_synth__deliver(sums->synth, slot->shape & (BIT(SUM_SHIFT) - 1), &sample);
 }
 
 static int count__compare(const void *left, const void *right)
@@ -191,8 +211,12 @@ static int sums__deliver(struct cs_etm_sums *sums, const struct sum *sum)
 {
 	struct machine *machine = sum->place.task->machine;
 	int parallelism = machine->parallelism;
+	const struct cs_etm_count *slot = NULL;
 	struct cs_etm_tally samples;
-	int err = cs_etm_tally__init(&samples) ?: sums__expand(sums, sum, &samples);
+	int err = cs_etm_tally__init(&samples);
+
+	while (!err && (slot = cs_etm_tally__next(&sum->tally, slot)))
+		err = sums__expand(sums, &sum->place, slot, &samples);
 
 	/* perf's trees of symbols and entries stay in the CPU's cache for neighbouring samples. */
 	if (!err)

@@ -89,9 +89,9 @@ static int worker__init(struct cs_etm_worker *worker, struct cs_etm_shared *shar
 	if (shared->digest)
 		worker->digester = cs_etm_digester__new(shared->digest,
 							shared->clock.mode >= CS_ETM_CLOCK_PERF,
-							&worker->ranges, &worker->costs);
+							&worker->ranges);
 	if (!worker->blocks || !worker->engines || (shared->digest && !worker->digester) ||
-	    cs_etm_tally__init(&worker->ranges) || cs_etm_tally__init(&worker->costs))
+	    cs_etm_tally__init(&worker->ranges))
 		return -ENOMEM;
 	if (shared->digest == CS_ETM_DIGEST_COUNTS)
 		return cs_etm_block_cache__count(worker->blocks, &worker->counter);
@@ -108,7 +108,6 @@ static void pool_thread__delete(struct pool_thread *thread)
 	cs_etm_block_cache__delete(worker->blocks);
 	cs_etm_digester__delete(worker->digester);
 	cs_etm_tally__exit(&worker->ranges);
-	cs_etm_tally__exit(&worker->costs);
 	free(thread);
 }
 
@@ -270,8 +269,7 @@ int cs_etm_pool__finish(struct cs_etm_pool *pool)
 	return err;
 }
 
-int cs_etm_pool__add_counts(struct cs_etm_pool *pool, struct cs_etm_tally *ranges,
-			    struct cs_etm_tally *costs)
+int cs_etm_pool__add_counts(struct cs_etm_pool *pool, struct cs_etm_tally *ranges)
 {
 	int err = 0;
 
@@ -280,8 +278,6 @@ int cs_etm_pool__add_counts(struct cs_etm_pool *pool, struct cs_etm_tally *range
 
 		cs_etm_block_cache__harvest(worker->blocks);
 		err = worker->counter.error ?: cs_etm_tally__merge(ranges, &worker->ranges);
-		if (!err && costs)
-			err = cs_etm_tally__merge(costs, &worker->costs);
 	}
 	return err;
 }

@@ -35,11 +35,7 @@ int cs_etm_pool__finish(struct cs_etm_pool *pool);
 /* What @segment has decoded to is no longer needed. */
 void cs_etm_pool__recycle(struct cs_etm_pool *pool, struct cs_etm_segment *segment);
 
-/*
- * Add what all the threads have counted to @ranges, and to @costs if given. Returns 0 or
- * -ENOMEM.
- */
-int cs_etm_pool__add_counts(struct cs_etm_pool *pool, struct cs_etm_tally *ranges,
-			    struct cs_etm_tally *costs);
+/* Add what all the threads have counted to @ranges. Returns 0 or -ENOMEM. */
+int cs_etm_pool__add_counts(struct cs_etm_pool *pool, struct cs_etm_tally *ranges);
 
 #endif /* __PERF_CS_ETM_POOL_H */

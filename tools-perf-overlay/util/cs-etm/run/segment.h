@@ -60,7 +60,6 @@ static inline size_t cs_etm_shared__segment_size(const struct cs_etm_shared *sha
  * @counter: takes the counts from @blocks
  * @ranges: has them
  * @digester: NULL if no digests are made
- * @costs: the calls that it has counted
  */
 struct cs_etm_worker {
 	struct cs_etm_shared *shared;
@@ -70,7 +69,6 @@ struct cs_etm_worker {
 	struct cs_etm_edge_sink counter;
 	struct cs_etm_tally ranges;
 	struct cs_etm_digester *digester;
-	struct cs_etm_tally costs;
 };
 
 /**
