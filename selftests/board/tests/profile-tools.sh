@@ -8,7 +8,8 @@
 . "$TOP/selftests/board/code.sh"
 
 # LLVM 14, Debian 12's default, has an llvm-profgen for x86 only.
-"$TOP/scripts/need-packages" clang-19 lld-19 llvm-19 bolt-19 autofdo lcov valgrind || exit
+"$TOP/scripts/need-packages" clang-19 lld-19 llvm-19 bolt-19 autofdo lcov valgrind \
+	libdevel-nytprof-perl || exit
 
 # Given perf.data, LLVM's tools run the perf that is on PATH.
 mkdir bin
@@ -18,6 +19,7 @@ PATH=$WORK/bin:/usr/lib/llvm-19/bin:$PATH
 
 SOURCES=$TOP/selftests/board/programs
 FLAGS=(-g "-Wl,--build-id,--emit-relocs" -idirafter "$BUILD/linux/include/linux")
+PROBES=(-fpseudo-probe-for-profiling -fno-unique-internal-linkage-names)
 FUNCTIONS=(walk_bits walk_choose walk_deep walk_divide walk_tree)
 ROUNDS=2000
 
@@ -30,6 +32,7 @@ compile()
 
 compile -static -fuse-ld=lld -o maze &&
 	compile -fPIE -pie -fuse-ld=lld -o maze-lld &&
+	compile -fPIE -pie -fuse-ld=lld "${PROBES[@]}" -o maze-probes &&
 	compile -fPIE -pie -fuse-ld=bfd -o maze-bfd &&
 	aarch64-linux-gnu-gcc "${FLAGS[@]}" -fPIC -shared -o libcover.so "$SOURCES/cover.c" &&
 	aarch64-linux-gnu-gcc -o cover -L. -lcover -Wl,-rpath,"$WORK" &&
@@ -41,6 +44,8 @@ on_board --cpus 1 <<-END
 		record \$name -e cs_etm//u -- ./\$name $ROUNDS
 	done
 	record strobed -e cs_etm/autofdo,preset=2/u -- ./maze $((4 * ROUNDS))
+	record maze-probes -e cs_etm//u -- ./maze-probes $ROUNDS
+	perf top --stdio -e cs_etm//u >top.out 2>&1 </dev/null || echo refused >>top.out
 	record cover -e cs_etm//u -- ./cover
 	record kernel -e cs_etm// --kcore -m,16M -- ./maze $ROUNDS
 END
@@ -132,6 +137,50 @@ llvm_rebuild()
 	! cmp -s maze maze.autofdo || fail "the profile changed nothing"
 }
 
+# make_contexts BINARY OPTION...: llvm-profgen has nothing to warn of but its density.
+make_contexts()
+{
+	convert "$1" --to-llvm-context "$1.script" --dso "$1"
+	llvm-profgen --binary="$1" --perfscript="$1.script" "${@:2}" 2>profgen.log
+	! grep -v 'density\|optimize better' profgen.log || fail "llvm-profgen warns"
+}
+
+# Without probes, llvm-profgen unwinds each instruction.
+llvm_context_counts()
+{
+	local base
+
+	make_contexts maze --skip-symbolization --use-offset=0 --output=maze.unwound
+	sort maze.ran | uniq -c | awk '{ print $2, $1 }' >counts.ran
+	sed -n 's/^ *\([0-9A-F]*\)-\([0-9A-F]*\):/\1 \2 /p' maze.unwound |
+		while read -r first last count; do
+			for ((base = 0x$first; base <= 0x$last; base += 4)); do
+				printf '%x %d\n' $base "$count"
+			done
+		done | awk '{ ran[$1] += $2 } END { for (at in ran) print at, ran[at] }' | sort >counts
+	same "the instructions" counts.ran counts
+}
+
+# walk_divide() is called by walk(), and by a tail call from walk_choose().
+llvm_contexts()
+{
+	make_contexts maze-probes --format=text --output=contexts.prof --csspgo-preinliner=0 \
+		--gen-cs-nested-profile=0
+	sed -n 's/^\[\(.* @ \)\?\([a-z_]*\)\]:[0-9]*:/\2 /p' contexts.prof | sum_calls >contexts.calls
+	same_calls contexts.calls
+	expect "the calls of walk_tree() from walk_deep()" \
+		"$(awk -F : '/walk_deep:[0-9]* @ walk_tree\]/ { n += $NF } END { print n }' \
+			contexts.prof)" -ge "$(awk '/walk_deep/ { print $2 }' calls.ran)"
+
+	make_contexts maze-probes --output=csspgo.prof
+	compile -static -fuse-ld=lld "${PROBES[@]}" -fprofile-sample-use=csspgo.prof \
+		-Werror=backend-plugin -o maze.csspgo
+	qemu-aarch64 ./maze.csspgo $ROUNDS
+	compile "${PROBES[@]}" -fprofile-sample-use=csspgo.prof -S -emit-llvm -o cs.ll
+	expect "the functions that clang has counts for" \
+		"$(grep -c 'function_entry_count", i64 [1-9][0-9][0-9]' cs.ll)" -ge 3
+}
+
 bolt_profile()
 {
 	make_fdata "$1" "$1"
@@ -182,9 +231,42 @@ callgrind_profile()
 	expect "the cost of the recursion in walk_tree()" \
 		"$(awk '/walk.h:walk_tree \[/ { print $1 }' costs)" -lt \
 		"$(awk '/walk.h:walk_deep \[/ { print $1 }' costs)"
-	awk '/^cfn=/ { name = substr($0, 5) } /^calls=/ { print name, substr($1, 7) }' \
+	awk '/^cfn=/ { name = /inlined/ ? "-" : substr($0, 5) } /^calls=/ { print name, substr($1, 7) }' \
 		maze.callgrind | sum_calls >callgrind.calls
 	same_calls callgrind.calls
+	expect "the costs above the total" \
+		"$(awk -v all="$(wc -l <maze.ran)" '/\[/ && $1 > all' costs | wc -l)" = 0
+}
+
+# An inlined function has the instructions that LLVM says are its own.
+callgrind_inlines()
+{
+	convert maze --to-callgrind maze.callgrind
+	sort maze.ran | uniq -c >counts.ran
+	awk '{ print "0x" $2 }' counts.ran | llvm-symbolizer -e maze |
+		awk -v RS= '{ print $1 (NF > 2 ? " (inlined in " $(NF - 1) ")" : "") }' |
+		paste counts.ran - | awk -F '\t' '{ ran[$2] += $1 }
+			END { for (name in ran) print name, ran[name] }' | sort >inlines.ran
+	awk '/^fn=/ { name = substr($0, 4) } /^0x/ && !call { ran[name] += $3 } { call = /^calls=/ }
+	     END { for (name in ran) print name, ran[name] }' maze.callgrind | sort >inlines
+	grep -q 'walk_random (inlined in walk_bits)' inlines
+	same "the functions" inlines.ran inlines
+}
+
+flame_graph()
+{
+	convert maze --to-folded maze.folded
+	perl /usr/share/perl5/Devel/NYTProf/flamegraph.pl maze.folded 2>flame.log | tr -d , >maze.svg
+	[ ! -s flame.log ] || fail "flamegraph.pl warns"
+	expect "the cost of walk()" \
+		"$(sed -n 's/.*<title>walk (\([0-9]*\) samples.*/\1/p' maze.svg |
+			awk '{ n += $1 } END { print n }')" = \
+		"$(executed -dfilter "$(walk_range maze)" ./maze $ROUNDS | wc -l)"
+}
+
+top_refuses()
+{
+	grep 'cannot decode.*perf record' top.out && grep -qx refused top.out
 }
 
 # The counts of a tracefile. The two ways of a branch are in no agreed order.
@@ -298,7 +380,12 @@ for name in maze maze-lld maze-bfd; do
 done
 check "BOLT's second round has the edges of the first" bolt_again
 check "clang rebuilds with the profile" llvm_rebuild
+check "llvm-profgen counts each instruction once, in some context" llvm_context_counts
+check "it has the exact calls by context, and clang rebuilds with them" llvm_contexts
 check "callgrind_annotate has the exact costs" callgrind_profile
+check "callgrind has the inlined functions" callgrind_inlines
+check "flamegraph.pl has the exact costs" flame_graph
+check "perf top says what to use" top_refuses
 check "a library's coverage is gcov's" lcov_profile
 check "the kernel's profile has its link addresses" kernel_profile
 check "a module has a profile in every format" module_profile

@@ -89,6 +89,7 @@ static int sums__add_insns(const struct cs_etm_sums *sums, struct cs_etm_tally *
 			   u64 node, enum sample_sum sum, u64 count)
 {
 	const struct cs_etm_node *nodes = sums->tree.nodes;
+	bool by_caller = sums->synth->opts->sum_callers && sums->tree.options.functions;
 	u32 kind = CS_ETM_SYNTH_INSTRUCTIONS;
 	int err = 0;
 
@@ -97,7 +98,7 @@ static int sums__add_insns(const struct cs_etm_sums *sums, struct cs_etm_tally *
 					 count);
 
 	/* A tool takes about a microsecond for each frame of each chain, so spare it those. */
-	for (; !err && node && sums->synth->opts->sum_callers; node = nodes[node].parent) {
+	for (; !err && node && by_caller; node = nodes[node].parent) {
 		if (!nodes[node].recurs && nodes[node].addr != ip)
 			err = cs_etm_tally__add(samples, nodes[node].addr, 0,
 						kind | SAMPLE_SUM_CALLER << SUM_SHIFT, count);
