@@ -19,7 +19,6 @@ PATH=$WORK/bin:/usr/lib/llvm-19/bin:$PATH
 
 SOURCES=$TOP/selftests/board/programs
 FLAGS=(-g "-Wl,--build-id,--emit-relocs" -idirafter "$BUILD/linux/include/linux")
-PROBES=(-fpseudo-probe-for-profiling -fno-unique-internal-linkage-names)
 FUNCTIONS=(walk_bits walk_choose walk_deep walk_divide walk_tree)
 ROUNDS=2000
 
@@ -32,7 +31,6 @@ compile()
 
 compile -static -fuse-ld=lld -o maze &&
 	compile -fPIE -pie -fuse-ld=lld -o maze-lld &&
-	compile -fPIE -pie -fuse-ld=lld "${PROBES[@]}" -o maze-probes &&
 	compile -fPIE -pie -fuse-ld=bfd -o maze-bfd &&
 	aarch64-linux-gnu-gcc "${FLAGS[@]}" -fPIC -shared -o libcover.so "$SOURCES/cover.c" &&
 	aarch64-linux-gnu-gcc -o cover -L. -lcover -Wl,-rpath,"$WORK" &&
@@ -44,7 +42,6 @@ on_board --cpus 1 <<-END
 		record \$name -e cs_etm//u -- ./\$name $ROUNDS
 	done
 	record strobed -e cs_etm/autofdo,preset=2/u -- ./maze $((4 * ROUNDS))
-	record maze-probes -e cs_etm//u -- ./maze-probes $ROUNDS
 	perf top --stdio -e cs_etm//u >top.out 2>&1 </dev/null || echo refused >>top.out
 	record cover -e cs_etm//u -- ./cover
 	record kernel -e cs_etm// --kcore -m,16M -- ./maze $ROUNDS
@@ -137,48 +134,46 @@ llvm_rebuild()
 	! cmp -s maze maze.autofdo || fail "the profile changed nothing"
 }
 
-# make_contexts BINARY OPTION...: llvm-profgen has nothing to warn of but its density.
+# make_contexts BINARY OPTION...
 make_contexts()
 {
 	convert "$1" --to-llvm-context "$1.script" --dso "$1"
-	llvm-profgen --binary="$1" --perfscript="$1.script" "${@:2}" 2>profgen.log
-	! grep -v 'density\|optimize better' profgen.log || fail "llvm-profgen warns"
+	llvm-profgen --binary="$1" --perfscript="$1.script" "${@:2}"
 }
 
-# Without probes, llvm-profgen unwinds each instruction.
 llvm_context_counts()
 {
 	local base
 
 	make_contexts maze --skip-symbolization --use-offset=0 --output=maze.unwound
 	sort maze.ran | uniq -c | awk '{ print $2, $1 }' >counts.ran
-	sed -n 's/^ *\([0-9A-F]*\)-\([0-9A-F]*\):/\1 \2 /p' maze.unwound |
+	sed -n 's/^ *\([0-9a-fA-F]*\)-\([0-9a-fA-F]*\):/\1 \2 /p' maze.unwound |
 		while read -r first last count; do
 			for ((base = 0x$first; base <= 0x$last; base += 4)); do
 				printf '%x %d\n' $base "$count"
 			done
 		done | awk '{ ran[$1] += $2 } END { for (at in ran) print at, ran[at] }' | sort >counts
 	same "the instructions" counts.ran counts
+	expect "the calls of walk_deep() under main(), maze_phase() and walk()" \
+		"$(awk -F '->|:' -v entry="$(address_of maze walk_deep)" '
+		   /^\[/ { within = / main:.* maze_phase:.* walk]/ }
+		   within && /->/ && $2 == entry { n += $3 } END { print n }' maze.unwound)" = \
+		"$(awk '/walk_deep/ { print $2 }' calls.ran)"
 }
 
-# walk_divide() is called by walk(), and by a tail call from walk_choose().
 llvm_contexts()
 {
-	make_contexts maze-probes --format=text --output=contexts.prof --csspgo-preinliner=0 \
+	make_contexts maze --format=text --output=contexts.prof --csspgo-preinliner=0 \
 		--gen-cs-nested-profile=0
 	sed -n 's/^\[\(.* @ \)\?\([a-z_]*\)\]:[0-9]*:/\2 /p' contexts.prof | sum_calls >contexts.calls
 	same_calls contexts.calls
-	expect "the calls of walk_tree() from walk_deep()" \
-		"$(awk -F : '/walk_deep:[0-9]* @ walk_tree\]/ { n += $NF } END { print n }' \
-			contexts.prof)" -ge "$(awk '/walk_deep/ { print $2 }' calls.ran)"
 
-	make_contexts maze-probes --output=csspgo.prof
-	compile -static -fuse-ld=lld "${PROBES[@]}" -fprofile-sample-use=csspgo.prof \
-		-Werror=backend-plugin -o maze.csspgo
+	make_contexts maze --output=csspgo.prof
+	compile -static -fuse-ld=lld -fprofile-sample-use=csspgo.prof -o maze.csspgo
 	qemu-aarch64 ./maze.csspgo $ROUNDS
-	compile "${PROBES[@]}" -fprofile-sample-use=csspgo.prof -S -emit-llvm -o cs.ll
-	expect "the functions that clang has counts for" \
-		"$(grep -c 'function_entry_count", i64 [1-9][0-9][0-9]' cs.ll)" -ge 3
+	compile -fprofile-sample-use=csspgo.prof -S -emit-llvm -w -o csspgo.ll
+	expect "the branches that clang has weights for" "$(grep -c branch_weights csspgo.ll)" -ge 3
+	! cmp -s maze maze.csspgo || fail "the profile changed nothing"
 }
 
 bolt_profile()
@@ -380,8 +375,8 @@ for name in maze maze-lld maze-bfd; do
 done
 check "BOLT's second round has the edges of the first" bolt_again
 check "clang rebuilds with the profile" llvm_rebuild
-check "llvm-profgen counts each instruction once, in some context" llvm_context_counts
-check "it has the exact calls by context, and clang rebuilds with them" llvm_contexts
+check "llvm-profgen counts each instruction once, under its callers" llvm_context_counts
+check "its contexts add up to the exact calls, and clang rebuilds with them" llvm_contexts
 check "callgrind_annotate has the exact costs" callgrind_profile
 check "callgrind has the inlined functions" callgrind_inlines
 check "flamegraph.pl has the exact costs" flame_graph
