@@ -191,9 +191,9 @@ static void writer__move(struct writer *writer, struct profile_addr at,
 			 const struct inlined_call *inlined, struct position position)
 {
 	struct function *function = &writer->function;
+	const struct symbol *before = function->inlined ? function->inlined->sym : NULL;
 
-	if (!function->binary ||
-	    (inlined ? inlined->sym : NULL) != (function->inlined ? function->inlined->sym : NULL)) {
+	if (!function->binary || (inlined ? inlined->sym : NULL) != before) {
 		*function = writer__find_function(writer, at, inlined);
 		writer->path = function->start.file;
 		writer__function(writer, function, /*called=*/false);
@@ -372,7 +372,8 @@ static u64 writer__sum_calls(struct writer *writer, const struct profile_output 
 					   call->cost.cycles);
 		} else if (!binary) {
 			writer->total.cycles += call->cost.cycles;
-			cycles += profile_output__has(out, call->site.binary) ? call->cost.cycles : 0;
+			if (profile_output__has(out, call->site.binary))
+				cycles += call->cost.cycles;
 		}
 	}
 	writer->has_cycles = writer->total.cycles;

@@ -108,8 +108,8 @@ int profile_output__folded(const struct profile_output *out)
 	for (size_t i = 1; i <= profile->nr_frames; i++) {
 		const struct profile_frame *from = &profile->frames[i];
 		const struct profile_binary *binary = from->at.binary;
-		const struct symbol *symbol = binary ? map__find_symbol(binary->map, from->at.addr) :
-						       NULL;
+		const struct symbol *symbol =
+			binary ? map__find_symbol(binary->map, from->at.addr) : NULL;
 
 		frames[i].in_brackets = !symbol || !symbol->name[0];
 		if (!frames[i].in_brackets)

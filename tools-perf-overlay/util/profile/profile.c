@@ -288,7 +288,8 @@ void trace_profile__sort(struct trace_profile *profile)
 	if (profile->nr_calls)
 		profile__sort_calls(profile);
 	if (profile->nr_visits)
-		qsort(profile->visits, profile->nr_visits, sizeof(*profile->visits), visit__compare);
+		qsort(profile->visits, profile->nr_visits, sizeof(*profile->visits),
+		      visit__compare);
 }
 
 void trace_profile__exit(struct trace_profile *profile)

@@ -65,7 +65,7 @@ executed_chains()
 executed_functions()
 {
 	perf script --itrace=i1ig -F ip,sym > names 2> /dev/null || return
-	executed_chains | awk "$sim_awk_after"'
+	executed_chains | awk "${sim_awk_after:?}"'
 	FILENAME == "names" { if (NF && !($1 in name)) name[$1] = before[after($1)] = $2; next }
 	FILENAME == "executed.branches" { if ($4 == "call") calls[after($2)]; next }
 	{

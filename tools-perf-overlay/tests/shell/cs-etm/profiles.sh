@@ -87,7 +87,7 @@ exact_functions()
 costs_by_return_address()
 (
 	set -o pipefail
-	convert callgrind 2> /dev/null | awk "$sim_awk_after"'
+	convert callgrind 2> /dev/null | awk "${sim_awk_after:?}"'
 	NR == FNR { kind[$2 " " $3] = kind[$2] = $4; next }
 	/^fn=/ { name = substr($0, 4) }
 	/^cfn=/ { callee = substr($0, 5) }
@@ -106,7 +106,7 @@ costs_by_return_address()
 true_call_costs()
 {
 	costs_by_return_address > costs || return
-	awk -v whole="$1" "$sim_awk_after"'
+	awk -v whole="$1" "${sim_awk_after:?}"'
 	function settle(tid, count,    nr, callers, i, handles) {
 		nr = split(stack[tid], callers, " ")
 		for (i = nr; i >= 4; i--) {

@@ -198,8 +198,8 @@ static noinline bool walk__fill(const struct walk *walk, struct cs_etm_spot *spo
 static inline const struct cs_etm_spot *walk__spot(const struct walk *walk, u32 chain, u64 addr)
 {
 	struct cs_etm_call_tree *tree = walk->tree;
-	struct cs_etm_spot *spot =
-		&tree->spots[(addr + ((u64)chain << 24)) * 0x9e3779b97f4a7c15ULL >> (64 - SPOT_BITS)];
+	u64 hash = (addr + ((u64)chain << 24)) * 0x9e3779b97f4a7c15ULL;
+	struct cs_etm_spot *spot = &tree->spots[hash >> (64 - SPOT_BITS)];
 
 	if (likely(spot->addr == addr && spot->chain == chain && spot->stamp == tree->stamp))
 		return spot;
@@ -230,7 +230,7 @@ static int walk__split(const struct walk *walk, u32 chain, const struct cs_etm_r
 			return -ENOMEM;
 		if (spot->extent.size && !cs_etm_range__is_in(range, CS_ETM_T32))
 			part = min_t(u64, insns,
-				     DIV_ROUND_UP(spot->extent.start + spot->extent.size - addr, 4));
+				     (spot->extent.start + spot->extent.size - addr + 3) / 4);
 		tree__count(walk->tree, spot->node, part, 0);
 		addr += 4 * part;
 		insns -= part;
@@ -277,6 +277,7 @@ static int walk__count(struct walk *walk, u32 chain, const struct cs_etm_batch *
 	const struct cs_etm_range *range = batch->ranges + first, *stop = batch->ranges + last;
 	struct cs_etm_call_tree *tree = walk->tree;
 	const struct cs_etm_tree_options options = tree->options;
+	u8 last_plain = options.chains ? CS_ETM_BRANCH_JUMP : CS_ETM_BRANCH_ERET;
 	u32 done = cs_etm_batch__insns(batch, first), depth = 0;
 	int err = 0;
 
@@ -302,7 +303,7 @@ static int walk__count(struct walk *walk, u32 chain, const struct cs_etm_batch *
 				branches += !!(range->flags & CS_ETM_RANGE_TAKEN);
 				if (range + 1 == batch->ranges + end ||
 				    !extent__has_range(spot->extent, range + 1) ||
-				    (options.chains & (range->branch > CS_ETM_BRANCH_JUMP)))
+				    range->branch > last_plain)
 					break;
 			}
 			tree__count(tree, spot->node, range->insns - done,
@@ -322,7 +323,8 @@ static int walk__count(struct walk *walk, u32 chain, const struct cs_etm_batch *
 		if (range->branch == CS_ETM_BRANCH_RETURN) {
 			chain = tree->callers[--depth];
 		} else if (range__calls(range)) {
-			callers = callers ?: walk__push(walk, chain, cs_etm_range__end(range), true);
+			if (!callers)
+				callers = walk__push(walk, chain, cs_etm_range__end(range), true);
 			if (callers < 0)
 				return callers;
 			tree->callers[depth++] = chain;
@@ -343,10 +345,10 @@ static u32 batch__next_move(const struct cs_etm_batch *batch, const struct cs_et
 			++*run;
 		if (*run < end && (*run)->first == index && (*run)->end <= last)
 			index = (*run)->end;
-		else if (cs_etm_range__moves_stack(&batch->ranges[index]))
-			break;
-		else
+		else if (!cs_etm_range__moves_stack(&batch->ranges[index]))
 			index++;
+		else
+			break;
 	}
 	return index;
 }
@@ -406,7 +408,8 @@ int cs_etm_call_tree__run(struct cs_etm_call_tree *tree, struct cs_etm_flow *flo
 	if (until > ranges->done)
 		err = walk__pieces(&walk, flow, *ranges, cs_etm_ranges__find(ranges, until), until);
 	/* A range may have been entered, though none of it has run. */
-	if (!err && (until <= ranges->done || until < ranges->batch->ranges[ranges->end - 1].insns)) {
+	if (!err &&
+	    (until <= ranges->done || until < cs_etm_batch__insns(ranges->batch, ranges->end))) {
 		struct cs_etm_ranges rest = *ranges;
 
 		if (until > ranges->done) {

@@ -115,6 +115,7 @@ s64 cs_etm_call_tree__add_frame(struct cs_etm_call_tree *tree, u32 chain, u64 ad
  * The flow samples the branch that ends the last range, so that is not counted.
  */
 int cs_etm_call_tree__run(struct cs_etm_call_tree *tree, struct cs_etm_flow *flow,
-			  const struct cs_etm_ranges *ranges, u32 until, struct cs_etm_tally *tally);
+			  const struct cs_etm_ranges *ranges, u32 until,
+			  struct cs_etm_tally *tally);
 
 #endif /* __PERF_CS_ETM_CALL_TREE_H */
