@@ -21,6 +21,7 @@
 #include "util/symbol.h"
 #include "util/time-utils.h"
 #include "util/tool.h"
+#include "util/util.h"
 
 struct profile_recording {
 	struct profile_recording *next;
@@ -74,6 +75,7 @@ static int recording__open(struct profile_recording *recording, const char *vmli
 	symbol_conf.kallsyms_name = NULL;
 	symbol_conf.vmlinux_name = NULL;
 
+	perf_guest = symbol_conf.default_guest_vmlinux_name;
 	tool__init(&recording->tool);
 	session = perf_session__new(&recording->data, &recording->tool);
 	if (IS_ERR(session))
