@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# The programs that the board's tests trace. scripts/board-build sets CC, CXX, O and LINUX.
+# The programs that the board's tests trace. scripts/board-build sets CC, CXX, O, LINUX and BOOST.
 # Most have fixed addresses, so that they can be compared with a run under qemu-user.
 
 CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Werror -fno-omit-frame-pointer -Wl,--build-id
@@ -17,10 +17,17 @@ LIBRARIES := $(addprefix $(O)/,library-O1.so library-O2.so)
 all: $(O)/actor $(BARE) $(HOSTED) $(LIBRARIES)
 
 # These are linked as users' programs are: position-independent, and bound lazily.
-all: $(O)/leaper $(O)/thrower
+all: $(O)/leaper $(O)/mover $(O)/thrower $(O)/weaver
 
 $(O)/leaper: leaper.c $(DEPS)
 	$(CC) $(CFLAGS) -Wno-unused-parameter -pthread -o $@ $<
+
+$(O)/mover: mover.c $(DEPS)
+	$(CC) $(CFLAGS) -D_GNU_SOURCE -o $@ $< -Wl,--no-as-needed -lstdc++
+
+$(O)/weaver: weaver.cpp $(DEPS)
+	$(CXX) -std=c++20 -O2 -g -Wall -Wextra -Werror -isystem $(BOOST)/include -o $@ $< \
+		$(BOOST)/lib/aarch64-linux-gnu/libboost_context.a
 
 $(O)/thrower: thrower.cpp $(DEPS)
 	$(CXX) -O2 -g -Wall -Wextra -Werror -o $@ $<

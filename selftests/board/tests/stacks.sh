@@ -5,6 +5,8 @@
 
 # shellcheck source=selftests/board/lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=selftests/board/chains.sh
+. "$TOP/selftests/board/chains.sh"
 
 WAYS=(longjmp signals timer restart siglongjmp ucontext threads)
 
@@ -23,8 +25,6 @@ for value in numbers do
 end
 END
 
-# Only what is traced runs on CPU 1.
-WATCH='pin 0; taskset -c 1 watch-stacks'
 on_board --stacks plain.stacks <<END
 $WATCH
 for way in ${WAYS[*]}; do
@@ -39,28 +39,10 @@ $WATCH
 record kpti -e cs_etm// --kcore -- taskset -c 1 leaper signals
 END
 
-gcc -O2 -Wall -Werror -shared -fPIC -I"$BUILD/linux/tools/perf/include" -o call-chains.so \
-	"$TOP/selftests/board/call-chains.c" || exit
-
-# chains_are_real NAME [WITNESS_LOG]: each thread made the calls that the witness
-# saw, with those very stacks.
-chains_are_real()
-{
-	decode "$1" --itrace=i1ig256 --dlfilter ./call-chains.so | sort -s -n -k 1,1 >"$1.chains"
-	awk 'NR == FNR { traced[$1]; next } $1 in traced' "$1.chains" "${2:-plain.stacks}" |
-		sort -s -n -k 1,1 >"$1.real"
-	expect "the calls to judge" "$(grep -vc '\*' "$1.chains")" -gt 50
-	paste -d '|' "$1.real" "$1.chains" | awk -F '|' '
-		{ real = $1; stem = substr($2, 1, length($2) - 1) }
-		$2 == real || ($2 ~ /\*$/ && index(real " ", stem) == 1) { next }
-		!wrong++ { print "# call " NR " had the stack " real "\n# but the chain is " $2 }
-		END { if (wrong) print "# " wrong " of " NR " are wrong"; exit wrong > 0 }'
-}
-
 for way in "${WAYS[@]}"; do
-	check "$way" chains_are_real "$way"
+	check "$way" chains_are_real "$way" plain.stacks
 done
-check "C++ exceptions" chains_are_real throw
-check "lua: errors and coroutines" chains_are_real lua
-check "signals, with the kernel traced" chains_are_real kernel
+check "C++ exceptions" chains_are_real throw plain.stacks
+check "lua: errors and coroutines" chains_are_real lua plain.stacks
+check "signals, with the kernel traced" chains_are_real kernel plain.stacks
 check "signals, with the kernel traced and KPTI" chains_are_real kpti kpti.stacks
