@@ -366,7 +366,7 @@ static int caller__note_functions(const struct cs_etm_caller *caller, u64 runnin
 		return -ENOMEM;
 
 	for (u32 i = 0; i <= stack->depth; i++) {
-		u64 key = i < stack->depth ? frame__key(&stack->frames[i], (void *)caller) : running;
+		u64 key = i ? frame__key(&stack->frames[i - 1], (void *)caller) : running;
 
 		if (hashmap_insert(calls->left_in, index_key(key), 0, HASHMAP_SET, NULL, NULL))
 			return -ENOMEM;
