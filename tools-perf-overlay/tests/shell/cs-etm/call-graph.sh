@@ -82,7 +82,7 @@ true_stacks()
 	executed_functions | awk '
 	{ stack = $1; for (i = 3; i <= NF; i++) stack = $i ";" stack; ran[stack]++ }
 	END { for (stack in ran) print stack, ran[stack] }' | sort > wanted
-	convert folded > folded 2> /dev/null && same wanted sort folded &&
+	convert folded > stacks 2> /dev/null && same wanted sort stacks &&
 		same wanted report_stacks && same wanted report_stacks --inline
 }
 
