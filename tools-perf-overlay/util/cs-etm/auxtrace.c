@@ -14,6 +14,7 @@
 #include "util/evsel.h"
 #include "util/sample.h"
 #include "util/session.h"
+#include "util/util.h"
 
 /* The records and trace that wait may take this much memory. The rest go to a file. */
 #define MAX_IN_MEMORY	(12 << 20)
@@ -231,6 +232,8 @@ int cs_etm_auxtrace__attach(struct perf_session *session, struct cs_etm_metadata
 		return -EINVAL;
 	}
 
+	for (int i = 0; i < metadata->nr_configs; i++)
+		metadata->configs[i].wants_guests = perf_guest;
 	etm->input.metadata = *metadata;
 	etm->auxtrace = (struct auxtrace){
 		.process_event = etm__process_event,

@@ -33,6 +33,8 @@ struct cs_etm_config {
 	u32 trcdevarch;
 	/* 1 if timestamps come from the counter that the kernel's clock uses. */
 	u32 ts_source;
+	/* The user has asked for guests to be decoded. */
+	bool wants_guests;
 };
 
 /* ETE is a superset of the ETMv4 packet protocol. */

@@ -5,7 +5,6 @@
 #include "../base/a64.h"
 #include "guest.h"
 #include "util/cs-etm.h"
-#include "util/util.h"
 
 /* This follows the HVC in __arm_smccc_hvc(), which is for firmware and may never return. */
 #define A64_LDR_X4_SP	0xf94003e4
@@ -15,7 +14,7 @@ void cs_etm_guest__init(struct cs_etm_guest *guest, const struct cs_etm_config *
 	/* With no IDs to show where the host is, the user's asking for guests settles it. */
 	*guest = (struct cs_etm_guest){
 		.vhe = cs_etm_config__kernel_at_el2(config) ||
-		       (perf_guest && !(config->trcconfigr & TRCCONFIGR_CID)),
+		       (config->wants_guests && !(config->trcconfigr & TRCCONFIGR_CID)),
 	};
 }
 
