@@ -144,6 +144,14 @@ static struct symbol *source__symbol(struct dso_source *source, Dwarf_Die *die)
 	return sym;
 }
 
+/* A linker describes the code that it drops as at address 0, from where it can overlap the rest. */
+static bool function_is_discarded(Dwarf_Die *die)
+{
+	Dwarf_Addr base, low, high;
+
+	return dwarf_ranges(die, 0, &base, &low, &high) > 0 && !low;
+}
+
 static int source__read_calls(struct dso_source *source, struct unit *unit, Dwarf_Die *parent,
 			      const struct inlined_call *outer, int depth)
 {
@@ -171,6 +179,8 @@ static int source__read_calls(struct dso_source *source, struct unit *unit, Dwar
 			inner = &listed->call;
 			err = inner->sym ? spans__add(&unit->calls, &die, &listed->call) : -ENOMEM;
 		} else if (tag == DW_TAG_subprogram) {
+			if (function_is_discarded(&die))
+				continue;
 			inner = NULL;
 		}
 		err = err ?: source__read_calls(source, unit, &die, inner, depth + 1);
