@@ -227,6 +227,16 @@ static void do_sample(struct scenario *scn, char **text __maybe_unused)
 	sim_sideband__sample(current_cpu(scn));
 }
 
+static void do_slower(struct scenario *scn, char **text)
+{
+	struct sim_place function = parse_place(scn, text);
+
+	if (!scn->sim.opts.snapshot_slower)
+		sim_fail("a slow call needs 'record snapshot-slower'");
+	sim_sideband__slower(current_cpu(scn), &function,
+			     sim_duration(sim_need_word(text, "a time")));
+}
+
 static void do_on(struct scenario *scn, char **text)
 {
 	const char *cpu = sim_need_word(text, "cpuN"), *tid = sim_need_word(text, "a thread ID");
@@ -678,7 +688,7 @@ static const struct command {
 	{ "process", do_process },	{ "thread", do_thread },	{ "fork", do_fork },
 	{ "exec", do_exec },		{ "mmap", do_mmap },		{ "comm", do_comm },
 	{ "exit", do_exit },		{ "poke", do_poke },		{ "sample", do_sample },
-	{ "contain", do_contain },	{ "anon", do_anon },
+	{ "contain", do_contain },	{ "anon", do_anon },		{ "slower", do_slower },
 
 	{ "on", do_on },		{ "run", do_run },		{ "irq", do_irq },
 	{ "exception", do_exception },	{ "abort", do_abort },		{ "jump", do_jump },

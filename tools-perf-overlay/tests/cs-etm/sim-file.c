@@ -22,6 +22,7 @@ static const char * const event_names[] = {
 	[SIM_EVENT_TRACE]	= "cs_etm//",
 	[SIM_EVENT_TRACKING]	= "dummy:u",
 	[SIM_EVENT_CPU_CLOCK]	= "cpu-clock",
+	[SIM_EVENT_SLOWER]	= "snapshot-slower:request",
 };
 
 static void put(struct sim *sim, const void *data, size_t size)
@@ -50,6 +51,8 @@ void sim_file__record(struct sim *sim, u32 type, const void *body, size_t size)
 
 static u64 last_event(const struct sim *sim)
 {
+	if (sim->opts.snapshot_slower)
+		return SIM_EVENT_SLOWER;
 	return sim->opts.cpu_clock ? SIM_EVENT_CPU_CLOCK : SIM_EVENT_TRACKING;
 }
 
@@ -99,6 +102,9 @@ static void add_attr(struct sim_bytes *bytes, const struct sim *sim, enum sim_ev
 		attr.context_switch = opts->switch_events;
 		attr.text_poke = opts->levels != SIM_TRACE_USER;
 		attr.build_id = opts->build_ids == SIM_BUILD_IDS_MMAP;
+	} else if (event == SIM_EVENT_SLOWER) {
+		attr.config = PERF_COUNT_SW_DUMMY;
+		attr.sample_type |= PERF_SAMPLE_PERIOD;
 	} else {
 		attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	}

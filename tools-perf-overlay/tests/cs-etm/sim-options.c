@@ -29,6 +29,7 @@ static const struct option_spec {
 	{ "late-timestamps",	FLAG,		FIELD(late_timestamps), NULL },
 	{ "switch-events",	FLAG,		FIELD(switch_events), NULL },
 	{ "cpu-clock",		FLAG,		FIELD(cpu_clock), NULL },
+	{ "snapshot-slower",	FLAG,		FIELD(snapshot_slower), NULL },
 	{ "aux-first",		FLAG,		FIELD(aux_first), NULL },
 	{ "idle-frame",		FLAG,		FIELD(idle_frame), NULL },
 	{ "one-start",		FLAG,		FIELD(one_start), NULL },

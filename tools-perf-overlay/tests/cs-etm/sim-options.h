@@ -43,6 +43,7 @@ struct sim_options {
 	bool per_thread, system_wide, pipe, compress, snapshot, vhe;
 	bool return_stack, branch_broadcast, source_address, late_timestamps;
 	bool switch_events, cpu_clock, aux_first, idle_frame, one_start, log, profile;
+	bool snapshot_slower;
 	bool restarts, strobe, aux_action, fast_switch, count_gaps;
 	bool timestamp_markers, q_elements, replays;
 	u64 timestamp_delay, speculation, sync_zeros;

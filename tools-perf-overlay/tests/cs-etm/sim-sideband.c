@@ -236,6 +236,19 @@ void sim_sideband__sample(struct sim_cpu *cpu)
 	sim->now += SIM_KERNEL_NS;
 }
 
+void sim_sideband__slower(struct sim_cpu *cpu, const struct sim_place *function, u64 length)
+{
+	struct sim *sim = cpu->sim;
+	struct source source = begin(sim, cpu->thread, PERF_RECORD_SAMPLE,
+				     cpu_mode(function->prog));
+
+	sim_bytes__add_u64(&sim->ring, SIM_EVENT_SLOWER);
+	sim_bytes__add_u64(&sim->ring, sim_place__addr(function));
+	add_task_time_cpu(&source, sim->now);
+	sim_bytes__add_u64(&sim->ring, length);
+	set_size(&source);
+}
+
 static struct source begin_trace_record(struct sim_cpu *cpu, u32 type)
 {
 	struct source source = begin(cpu->sim, cpu->thread, type, 0);

@@ -37,7 +37,7 @@
 #define SIM_TRAMPOLINE_BASE	0xffffffffff3f4000ULL
 
 /* Each event has one sample ID, which is its value here. */
-enum sim_event { SIM_EVENT_TRACE = 1, SIM_EVENT_TRACKING, SIM_EVENT_CPU_CLOCK };
+enum sim_event { SIM_EVENT_TRACE = 1, SIM_EVENT_TRACKING, SIM_EVENT_CPU_CLOCK, SIM_EVENT_SLOWER };
 
 /* An instruction of a program that is loaded at @base. */
 struct sim_place {
@@ -317,6 +317,7 @@ void sim_sideband__switch(struct sim_cpu *cpu, struct sim_thread *prev, struct s
 void sim_sideband__text_poke(struct sim *sim, struct sim_thread *thread,
 			     const struct sim_place *place, const struct sim_insn *old);
 void sim_sideband__sample(struct sim_cpu *cpu);
+void sim_sideband__slower(struct sim_cpu *cpu, const struct sim_place *function, u64 length);
 void sim_sideband__itrace_start(struct sim_cpu *cpu);
 void sim_sideband__hw_id(struct sim_cpu *cpu, u64 hw_id);
 void sim_sideband__aux(struct sim_cpu *cpu, u64 offset, u64 size, u64 flags);

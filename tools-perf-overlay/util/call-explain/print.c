@@ -36,6 +36,7 @@
  * @subject: its function
  * @span: its thread and time
  * @trigger: the one that it set off, or NULL
+ * @nr_inner: how many more were set off by calls within it
  * @records: the whole of it, or its parts in order
  * @nr_records: how many those are
  * @nr_quick: how many calls were quick
@@ -49,6 +50,7 @@ struct slow_call {
 	const struct call_subject *subject;
 	struct call_span span;
 	const struct call_trigger *trigger;
+	size_t nr_inner;
 	const struct call_record **records;
 	size_t nr_records;
 	size_t nr_quick;
@@ -298,7 +300,8 @@ static void slow_call__rule_out_waits(const struct slow_call *call)
 	s64 usual = sums[CALL_PART_BLOCKED].typical.time + sums[CALL_PART_PREEMPTED].typical.time;
 	FILE *fp = call->fp;
 
-	if (slow_call__blames(call, CALL_PART_BLOCKED, SENTENCE_SHARE) ||
+	/* The waits of a guest or an idle task are not followed. */
+	if (call->span.tid <= 0 || slow_call__blames(call, CALL_PART_BLOCKED, SENTENCE_SHARE) ||
 	    slow_call__blames(call, CALL_PART_PREEMPTED, SENTENCE_SHARE))
 		return;
 
@@ -483,7 +486,8 @@ static void slow_call__find_typical(struct slow_call *call)
 	u64 median = subject->nr_lengths ? call_subject__percentile(subject, 50) : 0;
 	u64 limit = min(2 * median, call_span__length(&call->span) / 2);
 
-	while (call->nr_quick < subject->nr_lengths && subject->lengths[call->nr_quick] <= limit)
+	while (call_span__length(&call->span) && call->nr_quick < subject->nr_lengths &&
+	       subject->lengths[call->nr_quick] <= limit)
 		call->nr_quick++;
 	if (call->nr_quick)
 		call->typical = call_subject__example(subject, median <= limit ? median :
@@ -511,8 +515,15 @@ static int slow_call__explain(struct slow_call *call, size_t number)
 	fputs(".\n", fp);
 	if (call->trigger && call->trigger->arguments)
 		fprintf(fp, "  It began with%s\n", call->trigger->arguments);
+	if (call->nr_inner)
+		fprintf(fp, "  It is a recursion, and includes %zu slow call%s within it.\n",
+			call->nr_inner, PLURAL(call->nr_inner));
 	if (!call->nr_records) {
-		fputs("  None of it is in the trace. " IF_OVERWRITTEN, fp);
+		if (call->subject->within)
+			fprintf(fp, "  To see inside it, use --call-explain='%s'.\n",
+				call->subject->row->name);
+		else
+			fputs("  None of it is in the trace. " IF_OVERWRITTEN, fp);
 		return 0;
 	}
 
@@ -600,6 +611,9 @@ static void call_subject__fprintf_lengths(struct call_subject *subject, FILE *fp
 {
 	size_t nr = subject->nr_lengths;
 
+	if (subject->within)
+		fprintf(fp, "The calls of %s within %s are explained as part of that.\n",
+			subject->row->name, subject->within->name);
 	fprintf(fp, "%s (%s): %zu call%s", subject->row->name, subject->row->file, nr, PLURAL(nr));
 	if (!nr) {
 		fputs(" seen whole\n", fp);
@@ -614,34 +628,70 @@ static void call_subject__fprintf_lengths(struct call_subject *subject, FILE *fp
 		call_subject__fprintf_histogram(subject, fp);
 }
 
+static bool call_trigger__is_inner(const struct call_trigger *trigger)
+{
+	return trigger->recursion && call_record__has_inner(trigger->recursion, &trigger->span);
+}
+
+/* How many triggers @trigger stands for. In a recursion, the longest stands for them all. */
+static size_t call_subject__count_triggers(const struct call_subject *subject,
+					   const struct call_trigger *trigger)
+{
+	size_t nr = 0;
+
+	for (size_t i = 0; trigger->recursion && i < subject->nr_triggers; i++) {
+		const struct call_trigger *other = &subject->triggers[i];
+
+		if (other->recursion != trigger->recursion)
+			continue;
+		if (call_span__beats(&other->span, &trigger->span))
+			return 0;
+		nr++;
+	}
+	return nr ?: 1;
+}
+
 static int printer__explain_triggers(struct call_printer *printer, struct call_subject *subject)
 {
 	const struct call_record **found = calloc(subject->longest[1].nr + 1, sizeof(*found));
+	size_t number = 0;
 	int err = 0;
 
 	if (!found)
 		return -ENOMEM;
 
-	/* A call that the trace lacks or cuts has a known length all the same. */
 	for (size_t i = 0; !err && i < subject->nr_triggers; i++) {
-		const struct call_trigger *trigger = &subject->triggers[i];
+		struct call_trigger *trigger = &subject->triggers[i];
+		size_t nr = call_subject__find(subject, trigger, found);
 
-		if (!call_subject__find(subject, trigger, found) || found[0]->span.cut)
+		trigger->recursion = nr && found[0]->recursed ? found[0] : NULL;
+		/* A call that the trace lacks or cuts has a known length all the same. */
+		if ((!nr || found[0]->span.cut) && !call_trigger__is_inner(trigger))
 			err = call_subject__add_length(subject, call_span__length(&trigger->span));
 	}
 	call_subject__fprintf_lengths(subject, printer->fp);
 
 	for (size_t i = 0; !err && i < subject->nr_triggers; i++) {
 		const struct call_trigger *trigger = &subject->triggers[i];
+		size_t nr = call_subject__count_triggers(subject, trigger);
 		struct slow_call call = {
 			.printer = printer, .fp = printer->fp, .subject = subject,
 			.span = trigger->span, .trigger = trigger, .records = found,
-			.nr_records = call_subject__find(subject, trigger, found),
+			.nr_inner = nr - 1,
 		};
 
-		if (call.nr_records && !found[0]->span.cut)
+		if (!nr)
+			continue;
+		call.nr_records = call_subject__find(subject, trigger, found);
+		/* The record is of the outermost call, which has not set off a trigger yet. */
+		if (call_trigger__is_inner(trigger)) {
+			call.trigger = NULL;
+			call.nr_inner = nr;
+			call.nr_records = 1;
+		}
+		if (call.nr_records && (!found[0]->span.cut || !call.trigger))
 			call.span = found[0]->span;
-		err = slow_call__explain(&call, i + 1);
+		err = slow_call__explain(&call, ++number);
 	}
 	free(found);
 	return err;

@@ -6,7 +6,6 @@
 
 #include "recorder.h"
 #include "util/event.h"
-#include "util/thread.h"
 #include "util/util.h"
 
 /* A frame's priv has the indexes of two costs: its function's, and its latest run's or zero. */
@@ -50,6 +49,7 @@ static void recorder__start(struct call_recorder *recorder)
 	recorder->base = stack->nr - 1;
 	record->span.start = stack->now.time;
 	record->probed = 0;
+	record->recursed = 0;
 	record->costs.nr = 0;
 	memset(record->longest_waits, 0, sizeof(record->longest_waits));
 }
@@ -143,6 +143,10 @@ int call_recorder__enter(struct call_recorder *recorder, struct call_frame *fram
 			recorder__start(recorder);
 		recorder->subject = subject;
 		recorder->record.began_seen = frame->entry == CALL_ENTRY_SEEN;
+	} else if (subject && subject != recorder->subject) {
+		subject->within = recorder->subject->row;
+	} else if (subject && !recorder->record.recursed) {
+		recorder->record.recursed = stack->now.time;
 	}
 	if (!recorder->recording)
 		return 0;
@@ -188,7 +192,7 @@ static int recorder__finish(struct call_recorder *recorder, bool cut)
 	record->span.end = stack->now.time;
 	record->span.tid = recorder->caller.tid;
 	record->span.cut = cut || !record->began_seen;
-	strlcpy(record->comm, thread__comm_str(recorder->caller.thread), sizeof(record->comm));
+	strlcpy(record->comm, caller__comm(&recorder->caller), sizeof(record->comm));
 	recorder->recording = false;
 	recorder->subject = NULL;
 	return call_subject__add(subject, record);
@@ -218,6 +222,7 @@ int call_recorder__trigger(struct call_recorder *recorder, const struct call_sub
 	 * snapshot. Unless the call is an inner one, or was not seen lately, it is over.
 	 */
 	if (recorder->subject != subject || recorder->record.costs.all[0].open > 1 ||
+	    call_record__has_inner(&recorder->record, span) ||
 	    !call_span__is_ending(span, recorder->caller.tid, now))
 		return 0;
 	return recorder__finish(recorder, /*cut=*/false);

@@ -64,6 +64,7 @@ struct call_wait {
  * @comm: that thread's name
  * @began_seen: its start is in the trace
  * @probed: when it came back from its first probe, or zero
+ * @recursed: when its function was first called again within it, or zero
  * @cut_in: the function that it was last seen in, or NULL if its end is in the trace
  * @longest_waits: when it was blocked, and when it was preempted
  * @costs: what it did. A record that has been kept has no index of these.
@@ -73,15 +74,29 @@ struct call_record {
 	char comm[CALL_COMM_SIZE];
 	bool began_seen;
 	u64 probed;
+	u64 recursed;
 	const struct call_part *cut_in;
 	struct call_wait longest_waits[2];
 	struct call_costs costs;
 };
 
-/* A hit of --snapshot-slower. @arguments is text, or NULL. */
+/* Whether @call, which is a part of @record, was made within another of the same function. */
+static inline bool call_record__has_inner(const struct call_record *record,
+					  const struct call_span *call)
+{
+	return record->recursed && record->recursed <= call->start;
+}
+
+/**
+ * struct call_trigger - a hit of --snapshot-slower
+ * @span: the call, as perf record timed it
+ * @arguments: text, or NULL
+ * @recursion: when it is printed, the record that has it if that is of a recursion
+ */
 struct call_trigger {
 	struct call_span span;
 	char *arguments;
+	const struct call_record *recursion;
 };
 
 /* Whether thread @tid at @time is about at the end of @call, or past it. */
@@ -99,6 +114,7 @@ struct call_ranking {
  * struct call_subject - all zeros but for @row at first
  * @node: for a list of these
  * @row: the function
+ * @within: another subject that has called it, so that the call was not recorded, or NULL
  * @lengths: of its whole calls
  * @nr_lengths: how many those are
  * @max_lengths: the room in @lengths
@@ -111,6 +127,7 @@ struct call_ranking {
 struct call_subject {
 	struct list_head node;
 	const struct call_row *row;
+	const struct call_row *within;
 	u64 *lengths;
 	size_t nr_lengths;
 	size_t max_lengths;

@@ -261,6 +261,7 @@ struct caller *callers__findnew(struct callers *callers, const struct perf_sampl
 		caller->stack.find_inlines = callers->show_inlined ? callers__find_inlines : NULL;
 		caller->callers = callers;
 		caller->tid = sample->tid;
+		caller->guest = !sample->tid && !machine__is_host(machine);
 		caller->usages = int_hash__new();
 	}
 	if (!caller || !caller->usages)
@@ -270,6 +271,12 @@ struct caller *callers__findnew(struct callers *callers, const struct perf_sampl
 	caller->thread = machine__findnew_thread(machine, sample->pid, sample->tid);
 	callers->latest = caller->thread ? caller : NULL;
 	return callers->latest;
+}
+
+/* The threads of a guest are not known, so its samples are those of its idle task. */
+const char *caller__comm(const struct caller *caller)
+{
+	return caller->guest ? "guest" : thread__comm_str(caller->thread);
 }
 
 int callers__take(struct callers *callers, struct perf_sample *sample, struct machine *machine)

@@ -34,6 +34,7 @@ struct call_usage {
  * @usages: struct call_usage, by the key of its row
  * @thread: perf's own, which may change if the ID is used again
  * @tid: that ID
+ * @guest: it is all that a guest ran on one CPU
  * @charged: its time up to here has been added to the self time of some function
  */
 struct caller {
@@ -42,6 +43,7 @@ struct caller {
 	struct hashmap *usages;
 	struct thread *thread;
 	int tid;
+	bool guest;
 	u64 charged;
 };
 
@@ -100,6 +102,8 @@ struct caller *callers__findnew(struct callers *callers, const struct perf_sampl
  * and @calls are then set for call_stack__branch(). Otherwise it returns 0 or -ENOMEM.
  */
 int callers__take(struct callers *callers, struct perf_sample *sample, struct machine *machine);
+
+const char *caller__comm(const struct caller *caller);
 
 /* The debug information of @map, or NULL. */
 struct dso_source *callers__source(struct callers *callers, struct map *map);

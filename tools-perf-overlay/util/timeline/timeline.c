@@ -150,7 +150,7 @@ static int track__finish(struct track *track)
 	if (!track->shown)
 		return 0;
 
-	json__name(&track->json, "thread_name", thread__comm_str(thread));
+	json__name(&track->json, "thread_name", caller__comm(&track->caller));
 	if (thread__tid(thread) > 0 && thread__tid(thread) == thread__pid(thread))
 		json__name(&track->json, "process_name", thread__comm_str(thread));
 	return track__end_segment(track, 0);

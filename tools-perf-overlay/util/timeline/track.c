@@ -13,8 +13,9 @@
 #include "util/thread.h"
 #include "util/util.h"
 
-/* Each CPU's idle task has tid 0, so they get tracks above the largest tid. */
-#define IDLE_TRACK_BASE	0x40000000
+/* Each CPU's idle task and guest have tid 0, so they get tracks above the largest tid. */
+#define IDLE_TRACK_BASE		0x40000000
+#define GUEST_TRACK_BASE	0x40010000
 
 struct outer_slice {
 	const struct json_label *label;
@@ -399,10 +400,11 @@ struct track *tracks__latest(struct tracks *tracks, int cpu)
 {
 	struct caller *caller = tracks->callers.latest;
 	struct track *track = container_of(caller, struct track, caller);
+	int base = caller->guest ? GUEST_TRACK_BASE : IDLE_TRACK_BASE;
 
 	if (!track->json.len)
 		json_track__init(&track->json, thread__pid(caller->thread),
-				 caller->tid > 0 ? caller->tid : IDLE_TRACK_BASE + (u16)cpu);
+				 caller->tid > 0 ? caller->tid : base + (u16)cpu);
 	return track;
 }
 
