@@ -426,7 +426,8 @@ static void do_cntvoff(struct scenario *scn, char **text)
 {
 	const char *word = sim_need_word(text, "a time");
 
-	current_cpu(scn)->guest_offset = *word == '-' ? -sim_duration(word + 1) : sim_duration(word);
+	current_cpu(scn)->guest_offset = *word == '-' ? -sim_duration(word + 1) :
+							sim_duration(word);
 }
 
 static void do_at(struct scenario *scn, char **text)
