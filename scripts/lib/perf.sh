@@ -21,7 +21,7 @@ need_host_libraries()
 # Leave out what no test uses, so that installing a library rebuilds nothing.
 config_minimal()
 {
-	PERF_ARGS+=(NO_JEVENTS=1 NO_LIBBPF=1 NO_SLANG=1 NO_LIBNUMA=1 NO_LIBPFM4=1
+	PERF_ARGS+=(NO_JEVENTS=1 BUILD_BPF_SKEL=0 NO_SLANG=1 NO_LIBNUMA=1 NO_LIBPFM4=1
 		    NO_BABELTRACE2=1 NO_LIBDEBUGINFOD=1 NO_SDT=1 NO_LIBLLVM=1 NO_JVMTI=1
 		    NO_PERF_READ_VDSO32=1 NO_PERF_READ_VDSOX32=1)
 }

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #define A64_INSN_SIZE	4
+#define A64_NOP		0xd503201f
 
 enum a64_branch {
 	/* It goes on to the next instruction, but a trace unit shows it like a branch. */

@@ -11,7 +11,8 @@ enum call_stub call_stub__of(const char *name)
 {
 	const char *suffix = strrchr(name, '@');
 
-	if (suffix && !strcmp(suffix, "@plt"))
+	/* A kprobe runs one instruction of its function in that page, and then goes back. */
+	if ((suffix && !strcmp(suffix, "@plt")) || !strcmp(name, "kprobe_insn_page"))
 		return CALL_STUB_JUMPS;
 	return strcmp(name, ".plt") ? CALL_STUB_NONE : CALL_STUB_BINDS;
 }

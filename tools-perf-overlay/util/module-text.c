@@ -68,8 +68,15 @@ int module_text__add_symbol(struct module_text *text, const char *name, char typ
 	return page_set__add(&text->functions, addr);
 }
 
-static int module_text__add_section(struct module_text *text, const char *name, u64 addr)
+static int module_text__add_section(void *arg, const char *name, u64 addr)
 {
+	struct module_text *text = arg;
+
+	if (!*name) {
+		text->has_modules = true;
+		return page_set__add(&text->starts, addr);
+	}
+
 	/* These are freed once the module has started, and their addresses are used again. */
 	if (strstarts(name, ".init") || strstarts(name, ".exit") || !strcmp(name, ".symtab") ||
 	    !strcmp(name, ".strtab"))
@@ -83,19 +90,18 @@ static int module_text__add_section(struct module_text *text, const char *name, 
 }
 
 struct module_search {
-	struct module_text *text;
 	const char *proc_dir;
+	module_section_fn fn;
+	void *arg;
 };
 
 static int module_search__visit(void *arg, const char *name, u64 start, u64 size __maybe_unused)
 {
 	struct module_search *search = arg;
-	int err = page_set__add(&search->text->starts, start);
+	int err = search->fn(search->arg, "", start);
 	char dir_name[PATH_MAX], path[PATH_MAX];
 	struct dirent *entry;
 	DIR *dir;
-
-	search->text->has_modules = true;
 
 	/* The name is in square brackets. */
 	scnprintf(dir_name, sizeof(dir_name), "%s/../sys/module/%.*s/sections", search->proc_dir,
@@ -109,15 +115,15 @@ static int module_search__visit(void *arg, const char *name, u64 start, u64 size
 
 		path__join(path, sizeof(path), dir_name, entry->d_name);
 		if (!filename__read_xll(path, &addr))
-			err = module_text__add_section(search->text, entry->d_name, addr);
+			err = search->fn(search->arg, entry->d_name, addr);
 	}
 	closedir(dir);
 	return err;
 }
 
-int module_text__add_modules(struct module_text *text, const char *proc_dir)
+int module_sections__for_each(const char *proc_dir, module_section_fn fn, void *arg)
 {
-	struct module_search search = { text, proc_dir };
+	struct module_search search = { proc_dir, fn, arg };
 	char path[PATH_MAX];
 
 	path__join(path, sizeof(path), proc_dir, "modules");
@@ -125,6 +131,11 @@ int module_text__add_modules(struct module_text *text, const char *proc_dir)
 		return -EPERM;
 
 	return modules__parse(path, &search, module_search__visit);
+}
+
+int module_text__add_modules(struct module_text *text, const char *proc_dir)
+{
+	return module_sections__for_each(proc_dir, module_text__add_section, text);
 }
 
 /* A blank page has one word over and over: zero if it is not mapped, or a trap if it is spare. */

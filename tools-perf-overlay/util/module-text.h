@@ -12,6 +12,14 @@
 
 #include "symbol.h"
 
+typedef int (*module_section_fn)(void *arg, const char *name, u64 addr);
+
+/*
+ * Call @fn for the start of each module that @proc_dir lists, with an empty name,
+ * and for its sections if sysfs is beside that.
+ */
+int module_sections__for_each(const char *proc_dir, module_section_fn fn, void *arg);
+
 struct page_set {
 	u64 *pages;
 	size_t nr;

@@ -11,6 +11,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "symbol.h"
+
 struct dso;
 struct machine;
 
@@ -26,6 +28,12 @@ bool dso__uses_saved_kcore(const struct dso *dso, const struct machine *machine)
 bool dso__in_saved_kcore(struct dso *dso, struct machine *machine);
 /* Narrow @start and @end to the run of code that the copy has at @addr. False if it has none. */
 bool machine__clip_to_saved_kcore(const struct machine *machine, u64 addr, u64 *start, u64 *end);
+/* Call @fn for each run of @code in the copy, or else for each jump table, until it fails. */
+int machine__walk_saved_kcore(const struct machine *machine, bool code, mapfn_t fn, void *data);
+/* Whether the copy has all @size bytes at @addr. */
+bool machine__read_saved_kcore(const struct machine *machine, u64 addr, void *data, size_t size);
+/* The kernel's maps are now those of the kcore beside @kallsyms. Give each module its own DSO. */
+void machine__name_kcore_modules(struct machine *machine, const char *kallsyms);
 /*
  * @data is for @size bytes at @offset in @dso. Overwrite those that the copy
  * has, and return whether there were any.

@@ -23,7 +23,8 @@ cd /tmp
 echo 'p:far __arm64_sys_reboot' >/sys/kernel/tracing/kprobe_events
 ulimit -f 100000
 open_fifos
-start_recording kaslr -e cs_etm// -C 1 --kcore --switch-output
+# To list BPF's trampolines, perf would read kallsyms at each switch, and so be late to answer.
+start_recording kaslr -e cs_etm// -C 1 --kcore --switch-output --no-bpf-event
 settle
 # Its write runs the modules of 9p.
 taskset -c 1 maze 500 500 >"$OLDPWD/maze.out"

@@ -90,13 +90,13 @@ record_all()
 	tar xf second.tar
 }
 
-# data_symbols COPY: the symbols of data that lie in its segments.
+# data_symbols COPY: the symbols of data that lie in its segments of code.
 data_symbols()
 {
 	local type start size
 
-	readelf -lW "$1/kcore" | while read -r type _ start _ size _; do
-		[ "$type" != LOAD ] || printf '%x %x\n' $((start)) $((start + size))
+	readelf -lW "$1/kcore" | while read -r type _ start _ size _ flags; do
+		[[ $type != LOAD || $flags != *E* ]] || printf '%x %x\n' $((start)) $((start + size))
 	done | sort -u | awk '
 		NR == FNR { start[NR] = "x" $1; end[n = NR] = "x" $2; next }
 		$2 ~ /[bBdDrR]/ {
@@ -148,7 +148,7 @@ changes()
 
 	as_it_ran board changed
 	ROOT=board decode changed --itrace=be -F ip,sym >changed.script
-	for name in 'bpf_prog_.*_drop' ftrace_caller v9fs_file_read_iter etm4_disable; do
+	for name in bpf_prog_ ftrace_caller v9fs_file_read_iter etm4_disable; do
 		grep -q "$name" changed.script || fail "$name never ran"
 	done
 	! grep 'trace error' changed.script || fail "that is not the code that ran"

@@ -35,17 +35,55 @@ static inline bool cs_etm_image__contains(const struct cs_etm_image *image, u64 
 }
 
 /**
+ * struct cs_etm_site - an instruction that the kernel turns from a NOP into a branch, and back
+ * @addr: its address
+ * @offset: from there to the target
+ * @key: the low bits of the address of its static key, or zero
+ * @sibling: the index of the next site in a ring of those that have that key
+ * @is_call: the branch is a BL, and not a B
+ * @is_nop: it is a NOP in the images
+ */
+struct cs_etm_site {
+	u64 addr;
+	s32 offset;
+	u32 key;
+	u32 sibling;
+	bool is_call;
+	bool is_nop;
+};
+
+/* They are sorted by address. */
+struct cs_etm_sites {
+	u32 nr;
+	struct cs_etm_site site[];
+};
+
+/* What a return in the kernel has gone to. */
+enum cs_etm_landing {
+	CS_ETM_LANDING_NONE,
+	/* It may be where some call returns to. */
+	CS_ETM_LANDING_CALL,
+	/* It is code that the kernel enters by a return, with no call. */
+	CS_ETM_LANDING_HOOK,
+};
+
+/**
  * struct cs_etm_code - the address space of whatever one trace unit is running
  * @find: look up the image at @addr. False if there is none. Slow, so the
  *	  answers for each context are remembered until the maps change.
  * @read: copy up to @len bytes from @addr, which lies in @image. Returns how
  *	  many, or 0 if the code cannot be read.
+ * @sites: those of the code in @context, or NULL. There is only one set. Optional.
+ * @landing: for code that has sites, what the return at @ip has gone to. Slow.
  */
 struct cs_etm_code {
 	bool (*find)(struct cs_etm_code *code, const struct cs_etm_context *context,
 		     u64 addr, struct cs_etm_image *image);
 	size_t (*read)(struct cs_etm_code *code, const struct cs_etm_image *image,
 		       u64 addr, u8 *buf, size_t len);
+	const struct cs_etm_sites *(*sites)(struct cs_etm_code *code,
+					    const struct cs_etm_context *context);
+	enum cs_etm_landing (*landing)(struct cs_etm_code *code, u64 ip, u64 target);
 };
 
 #endif /* __PERF_CS_ETM_CODE_H */

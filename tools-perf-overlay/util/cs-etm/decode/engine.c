@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "engine.h"
+#include "flips.h"
 #include "follow.h"
 #include "speculation.h"
 #include "util/debug.h"
@@ -25,6 +26,10 @@ struct cs_etm_engine {
 	struct cs_etm_speculation *speculation;
 	struct cs_etm_follower follower;
 	struct cs_etm_walkers walkers;
+	/* NULL if the trace unit speculates, or no code has sites. */
+	struct cs_etm_flips *flips;
+	/* The end of the bytes that may be looked at, or NULL. */
+	const u8 *horizon;
 	/* Bytes passed over and not yet reported. */
 	u64 skipped;
 	/* Sync was lost to a run of zeros, which is no fault if it proves to be padding. */
@@ -61,6 +66,7 @@ static bool engine__init_v4(struct cs_etm_engine *engine, enum cs_etm_backend ba
 			    struct cs_etm_block_cache *cache)
 {
 	const struct cs_etm_config *config = &engine->config;
+	bool has_flips = !config->trcidr8 && engine->view.code->sites;
 
 	if (!CS_ETM_HAS_OPENCSD && backend == CS_ETM_BACKEND_OPENCSD) {
 		pr_err("CS ETM: cs-etm.decoder=opencsd in perf config " CS_ETM_NEEDS_OPENCSD);
@@ -76,7 +82,9 @@ static bool engine__init_v4(struct cs_etm_engine *engine, enum cs_etm_backend ba
 	cs_etm_follower__init(&engine->follower, config, &engine->walkers, &engine->view);
 	if (config->trcidr8)
 		engine->speculation = cs_etm_speculation__new(config);
-	if ((config->trcidr8 && !engine->speculation) ||
+	if (has_flips)
+		engine->flips = cs_etm_flips__new(&engine->follower, &engine->parser);
+	if ((config->trcidr8 && !engine->speculation) || (has_flips && !engine->flips) ||
 	    cs_etm_walkers__init(&engine->walkers, config, backend, cache, &engine->view)) {
 		pr_err(NO_MEMORY);
 		return false;
@@ -111,6 +119,7 @@ void cs_etm_engine__delete(struct cs_etm_engine *engine)
 		return;
 	cs_etm_ocsd_v3__delete(engine->v3);
 	cs_etm_speculation__delete(engine->speculation);
+	cs_etm_flips__delete(engine->flips);
 	cs_etm_walkers__exit(&engine->walkers);
 	free(engine);
 }
@@ -131,10 +140,18 @@ void cs_etm_engine__restart(struct cs_etm_engine *engine)
 	cs_etm_follower__init(&engine->follower, &engine->config, &engine->walkers, &engine->view);
 	if (engine->speculation)
 		cs_etm_speculation__clear(engine->speculation);
+	if (engine->flips)
+		cs_etm_flips__reset(engine->flips);
+	engine->horizon = NULL;
 	engine->skipped = 0;
 	engine->after_zeros = false;
 	engine->nr_carried = 0;
 	engine->byte_held = false;
+}
+
+void cs_etm_engine__look_ahead(struct cs_etm_engine *engine, const u8 *horizon)
+{
+	engine->horizon = horizon;
 }
 
 const struct cs_etm_parser *cs_etm_engine__parser(const struct cs_etm_engine *engine)
@@ -321,9 +338,19 @@ static int engine__finish_packet(struct cs_etm_engine *engine, const u8 **data, 
 /* Decode the packet at *@data, and as many after it as the fast path can. */
 static int engine__next_packet(struct cs_etm_engine *engine, const u8 **data, const u8 *end)
 {
+	const u8 *start = *data;
 	struct cs_etm_pkt packet;
-	size_t size = cs_etm_parser__next(&engine->parser, *data, end - *data, &packet);
+	size_t size;
 
+	if (engine->follower.context.el && engine->flips && !engine->skipped &&
+	    !engine->after_zeros) {
+		int err = cs_etm_flips__follow(engine->flips, data, end, engine->horizon ?: end);
+
+		if (err || *data != start)
+			return err == -EBADMSG ? engine__recover(engine) : err;
+	}
+
+	size = cs_etm_parser__next(&engine->parser, *data, end - *data, &packet);
 	if (!size) {
 		engine->nr_carried = end - *data;
 		memcpy(engine->carry, *data, engine->nr_carried);

@@ -43,6 +43,9 @@ void cs_etm_engine__delete(struct cs_etm_engine *engine);
 ssize_t cs_etm_engine__decode(struct cs_etm_engine *engine, const u8 *data, size_t len, bool last,
 			      struct cs_etm_batch *batch);
 
+/* Until it restarts, the engine may look beyond the bytes that it is given, up to @horizon. */
+void cs_etm_engine__look_ahead(struct cs_etm_engine *engine, const u8 *horizon);
+
 /* The answers of cs_etm_code::find may have changed. */
 void cs_etm_engine__forget_images(struct cs_etm_engine *engine);
 

@@ -4,6 +4,7 @@
 #include <linux/bitops.h>
 #include <linux/kernel.h>
 
+#include "flips.h"
 #include "follow.h"
 #include "util/cs-etm.h"
 #include "util/debug.h"
@@ -296,8 +297,9 @@ static int follower__locate(struct cs_etm_follower *follower)
 static int follower__next(struct cs_etm_follower *follower, bool taken, struct cs_etm_run *run)
 {
 	const u64 *pc = follower->state == CS_ETM_PC_KNOWN ? &follower->pc : NULL;
+	int err = cs_etm_walkers__next(follower->walkers, pc, follower->aarch32, taken, run);
 
-	return cs_etm_walkers__next(follower->walkers, pc, follower->aarch32, taken, run);
+	return err || !follower->flips ? err : cs_etm_flips__apply(follower->flips, run);
 }
 
 static u64 run__fall_through(const struct cs_etm_run *run)
@@ -358,7 +360,7 @@ static int follower__atoms(struct cs_etm_follower *follower, struct cs_etm_curso
 			return err;
 
 		native = cs_etm_walkers__native(follower->walkers, follower->aarch32);
-		if (native && !follower->after_info) {
+		if (native && !follower->after_info && !follower->flips) {
 			cursor->pc = follower->pc;
 			cs_etm_walker__fast_path(native, cursor);
 			follower->pc = cursor->pc;

@@ -97,6 +97,7 @@ enum cs_etm_pc_state {
  * @missed_calls: its return stack may hold more than @returns does
  * @after_call: the branch of CS_ETM_PC_INDIRECT was a call
  * @returns: our copy of that stack
+ * @flips: corrects the code that the walkers find, or is NULL
  */
 struct cs_etm_follower {
 	struct cs_etm_walkers *walkers;
@@ -122,6 +123,7 @@ struct cs_etm_follower {
 	bool missed_calls;
 	bool after_call;
 	struct cs_etm_return_stack returns;
+	struct cs_etm_flips *flips;
 };
 
 void cs_etm_follower__init(struct cs_etm_follower *follower, const struct cs_etm_config *config,

@@ -135,6 +135,7 @@ const struct cs_etm_gap_effects cs_etm_gap__effects[CS_ETM_NR_GAPS] = {
 	[CS_ETM_GAP_OFF]	= { 0,                      CS_ETM_DROP_NONE, 0, 0, 0 },
 	[CS_ETM_GAP_RESTART]	= { 0,                      CS_ETM_DROP_NONE, 0, 0, 0 },
 	[CS_ETM_GAP_TRAMPOLINE]	= { 0,                      CS_ETM_DROP_NONE, 0, 1, 0 },
+	[CS_ETM_GAP_FILTER]	= { 0,                      CS_ETM_DROP_NONE, 0, 1, 0 },
 	[CS_ETM_GAP_GUEST]	= { 0,                      CS_ETM_DROP_NONE, 0, 1, 0 },
 	[CS_ETM_GAP_LEFT_OUT]	= { 0,                      CS_ETM_DROP_NONE, 1, 0, 1 },
 	[CS_ETM_GAP_DISABLED]	= { 0,                      CS_ETM_DROP_ALL,  1, 0, 0 },

@@ -66,6 +66,8 @@ enum cs_etm_gap {
 	CS_ETM_GAP_RESTART,
 	/* The few instructions of KPTI's trampoline, or of a uprobe's, are in no file. */
 	CS_ETM_GAP_TRAMPOLINE,
+	/* The kernel tells nobody what code it made for a filter of seccomp or of a socket. */
+	CS_ETM_GAP_FILTER,
 	/* A guest runs, and its code is not to be read. */
 	CS_ETM_GAP_GUEST,
 	/* A snapshot begins, or --time leaves trace out. */

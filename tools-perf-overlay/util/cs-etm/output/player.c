@@ -4,6 +4,7 @@
 #include "player.h"
 #include "util/auxtrace.h"
 #include "util/debug.h"
+#include "util/machine.h"
 #include "util/util.h"
 
 void cs_etm_player__load(struct cs_etm_player *player, const struct cs_etm_batch *batch,
@@ -112,15 +113,27 @@ static int player__skip_guest(struct cs_etm_player *player, u64 time)
 
 static int player__no_code(struct cs_etm_player *player, u64 addr, u64 time)
 {
+	const struct cs_etm_place *place = &player->consumer->place;
 	enum cs_etm_gap reason = CS_ETM_GAP_NO_CODE;
+	struct machine *machine = place->task->machine;
 
 	if (player__leaves_out_guest(player))
 		return player__skip_guest(player, time);
 
-	/* With no address, the code that cannot be read has returned to its caller. */
-	if (addr ? cs_etm_memory__is_trampoline(player->memory, &player->consumer->place, addr) :
-		   player->gap == CS_ETM_GAP_TRAMPOLINE)
+	if (!addr) {
+		/* The code that cannot be read has returned to its caller. */
+		if (cs_etm_gap__effects[player->gap].in_code)
+			return 0;
+	} else if (cs_etm_memory__is_trampoline(player->memory, place, addr)) {
 		reason = CS_ETM_GAP_TRAMPOLINE;
+	} else if (cs_etm_memory__is_filter(player->memory, place, player->last_ip, addr)) {
+		pr_warning_once("CS ETM: the code of seccomp's and sockets' classic BPF filters is left out, as the kernel gives no copy of it. To see them run, set net.core.bpf_jit_enable to 0 before they are loaded.\n");
+		reason = CS_ETM_GAP_FILTER;
+	} else if (machine->saved_kcore && (s64)addr < 0 &&
+		   !machine__find_kernel_symbol(machine, addr, NULL)) {
+		pr_warning_once("CS ETM: the kernel had no code at %#llx when the recording began. If that is in a module or a BPF trampoline, load it before perf record starts.\n",
+				(unsigned long long)addr);
+	}
 
 	/* The gap is one error, however many addresses come up in it. */
 	if (player->gap == reason || player->gap == CS_ETM_GAP_NO_CODE)
@@ -131,12 +144,16 @@ static int player__no_code(struct cs_etm_player *player, u64 addr, u64 time)
 /* In unreadable code, an exception would only add a begin and an end with nothing between. */
 static bool player__hides(const struct cs_etm_player *player, const struct cs_etm_note *exception)
 {
-	if (player->gap == CS_ETM_GAP_GUEST)
+	const struct cs_etm_place *place = &player->consumer->place;
+
+	if (!cs_etm_gap__effects[player->gap].in_code || player->gap == CS_ETM_GAP_GUEST)
 		return false;
-	if (player->gap != CS_ETM_GAP_TRAMPOLINE || !exception->has_address)
-		return cs_etm_gap__effects[player->gap].in_code;
-	return cs_etm_memory__is_trampoline(player->memory, &player->consumer->place,
-					    exception->value);
+	if (!exception->has_address ||
+	    cs_etm_memory__is_trampoline(player->memory, place, exception->value))
+		return true;
+	/* In the kernel, its return would otherwise be taken for that of the system call. */
+	return player->gap != CS_ETM_GAP_TRAMPOLINE &&
+	       !(place->task->machine->saved_kcore && (s64)exception->value < 0);
 }
 
 static int player__note(struct cs_etm_player *player, const struct cs_etm_note *note, u64 time)

@@ -112,11 +112,12 @@ static struct cs_etm_moment job__moment(struct job *job, u64 time, u64 maps_time
 static int job__decode_to(struct job *job, size_t end)
 {
 	struct cs_etm_segment *segment = job->segment;
-	ssize_t used = cs_etm_engine__decode(segment->engine, segment->bytes + segment->done,
-					     end - segment->done,
-					     segment->last && end == segment->size,
-					     &segment->decoded->batch);
+	ssize_t used;
 
+	cs_etm_engine__look_ahead(segment->engine, segment->bytes + segment->size);
+	used = cs_etm_engine__decode(segment->engine, segment->bytes + segment->done,
+				     end - segment->done, segment->last && end == segment->size,
+				     &segment->decoded->batch);
 	if (used < 0)
 		return used;
 	segment->done += used;
@@ -305,6 +306,7 @@ static int job__start_engine(struct job *job, struct cs_etm_worker *worker)
 
 	cs_etm_memory__seek(job->memory, &moment);
 	cs_etm_engine__restart(segment->engine);
+	cs_etm_engine__look_ahead(segment->engine, segment->bytes + segment->size);
 	batch->wants_all_ranges = true;
 	for (size_t at = 0; used >= 0 && at < segment->done; at += used) {
 		used = cs_etm_engine__decode(segment->engine, segment->bytes + at,

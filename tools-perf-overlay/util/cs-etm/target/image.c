@@ -14,6 +14,8 @@
 
 #include "../base/huge.h"
 #include "image.h"
+#include "kernel.h"
+#include "util/arm-insn.h"
 #include "util/build-id.h"
 #include "util/debug.h"
 #include "util/dso.h"
@@ -222,7 +224,24 @@ static void binary__check_patches(struct cs_etm_binary *binary, struct machine *
 				 path);
 }
 
-static bool binary__check(struct cs_etm_binary *binary, struct machine *machine)
+static bool binary__check_bpf(struct cs_etm_binary *binary, struct map *map,
+			      struct machine *machine)
+{
+	u8 byte;
+
+	if (dso__binary_type(binary->dso) == DSO_BINARY_TYPE__BPF_PROG_INFO &&
+	    dso__data_read_offset(binary->dso, machine, 0, &byte, sizeof(byte)) > 0)
+		return true;
+	if (cs_etm_map__fill_from_kcore(map, machine))
+		return true;
+
+	binary__complain(binary, "cannot read the code of %s. %s\n", dso__short_name(binary->dso),
+			 __map__is_bpf_image(map) ? "Attach it before perf record starts." :
+			 "Use a perf with libbpf, record to a file, and keep the program loaded.");
+	return false;
+}
+
+static bool binary__check(struct cs_etm_binary *binary, struct map *map, struct machine *machine)
 {
 	struct dso *dso = binary->dso;
 	/* A vDSO's long name may be that of a temporary file. */
@@ -230,6 +249,10 @@ static bool binary__check(struct cs_etm_binary *binary, struct machine *machine)
 	Elf32_Ehdr header = { .e_type = ET_NONE };
 	u16 e_machine;
 
+	if (dso__kernel(dso) && (__map__is_bpf_prog(map) || __map__is_bpf_image(map)))
+		return binary__check_bpf(binary, map, machine);
+	if (dso__kernel(dso) && !RC_CHK_EQUAL(dso, map__dso(machine__kernel_map(machine) ?: map)))
+		cs_etm_map__name_veneers(map, machine);
 	if (dso__in_saved_kcore(dso, machine))
 		return true;
 
@@ -263,15 +286,16 @@ static bool binary__check(struct cs_etm_binary *binary, struct machine *machine)
 	return true;
 }
 
-struct cs_etm_binary *cs_etm_binary__findnew(struct hashmap *binaries, struct dso *dso,
+struct cs_etm_binary *cs_etm_binary__findnew(struct hashmap *binaries, struct map *map,
 					     struct machine *machine)
 {
+	struct dso *dso = map__dso(map);
 	struct cs_etm_binary *binary = int_hash__findnew(binaries, (long)RC_CHK_ACCESS(dso),
 							 sizeof(*binary));
 
 	if (binary && !binary->dso) {
 		binary->dso = dso__get(dso);
-		binary->usable = binary__check(binary, machine);
+		binary->usable = binary__check(binary, map, machine);
 	}
 	return binary;
 }
@@ -476,6 +500,7 @@ void cs_etm_images__exit(struct cs_etm_images *images)
 	cs_etm_pages__delete(images->pages);
 	images->pages = NULL;
 	zfree(&images->opcodes);
+	zfree(&images->sites);
 }
 
 /* Give the image of @wanted its ID. False if memory is short. */
@@ -503,11 +528,19 @@ static bool images__identify(struct cs_etm_images *images, struct cs_etm_source 
 	return false;
 }
 
-/* Patched code can be all that there is of a kernel map, such as a trampoline's. */
-static bool dso__is_poked_only(struct dso *dso)
+/*
+ * Outside the kernel proper and its modules, kcore has BPF programs and kprobes. What
+ * lies between their symbols is used again with no record, so the copy proves nothing.
+ */
+static bool map__clip_to_symbol(struct map *map, u64 addr, struct cs_etm_image *image)
 {
-	return dso__binary_type(dso) == DSO_BINARY_TYPE__OOL ||
-	       dso__binary_type(dso) == DSO_BINARY_TYPE__BPF_PROG_INFO;
+	const struct symbol *symbol = map__find_symbol(map, map__map_ip(map, addr));
+
+	if (symbol) {
+		image->start = max(image->start, map__unmap_ip(map, symbol->start));
+		image->end = min(image->end, map__unmap_ip(map, symbol->end));
+	}
+	return symbol;
 }
 
 /* These two return a reference to the map at @addr, or NULL, and set the bounds of @image. */
@@ -532,6 +565,10 @@ static struct map *machine__find_kernel_code(struct machine *machine, u64 addr,
 	/* A module's map is longer than its code, and can cover a module that was loaded later. */
 	if (dso__in_saved_kcore(map__dso(map), machine) &&
 	    !machine__clip_to_saved_kcore(machine, addr, &image->start, &image->end))
+		map__zput(map);
+	else if (machine->saved_kcore && !__map__is_kernel(map) &&
+		 RC_CHK_EQUAL(map__dso(map), map__dso(machine__kernel_map(machine) ?: map)) &&
+		 !map__clip_to_symbol(map, addr, image))
 		map__zput(map);
 	return map;
 }
@@ -581,6 +618,8 @@ static bool images__find(struct cs_etm_images *images, struct cs_etm_runner runn
 
 	if (cs_etm_machine__in_kernel(source.machine, el, addr)) {
 		source.map = machine__find_kernel_code(source.machine, addr, &source.image);
+		source.has_slots = source.map && !__map__is_kernel(source.map) &&
+				   cs_etm_machine__is_kprobe_slot(source.machine, addr);
 		if (!runner.guest)
 			source.nr_pokes = cs_etm_history__nr_pokes(images->history, versions.at);
 	} else {
@@ -590,8 +629,9 @@ static bool images__find(struct cs_etm_images *images, struct cs_etm_runner runn
 
 	dso = source.map ? map__dso(source.map) : NULL;
 	found = dso && addr >= source.image.start && addr < source.image.end;
-	if (found && !dso__is_poked_only(dso)) {
-		*binary = cs_etm_binary__findnew(images->binaries, dso, source.machine);
+	/* Patched code can be all that there is of a kernel map, such as a trampoline's. */
+	if (found && !__map__is_ool(source.map)) {
+		*binary = cs_etm_binary__findnew(images->binaries, source.map, source.machine);
 		found = *binary && (*binary)->usable;
 	}
 	if (found) {
@@ -615,6 +655,28 @@ bool cs_etm_images__find(struct cs_etm_images *images, struct cs_etm_runner runn
 	return found;
 }
 
+const struct cs_etm_sites *cs_etm_images__sites(struct cs_etm_images *images)
+{
+	if (!__atomic_load_n(&images->has_sites, __ATOMIC_ACQUIRE)) {
+		mutex_lock(&images->lock);
+		if (!images->has_sites)
+			images->sites = cs_etm_sites__new(&images->machines->host);
+		__atomic_store_n(&images->has_sites, true, __ATOMIC_RELEASE);
+		mutex_unlock(&images->lock);
+	}
+	return images->sites;
+}
+
+enum cs_etm_landing cs_etm_images__landing(struct cs_etm_images *images, u64 ip, u64 target)
+{
+	enum cs_etm_landing landing;
+
+	mutex_lock(&images->lock);
+	landing = cs_etm_machine__landing(&images->machines->host, ip, target);
+	mutex_unlock(&images->lock);
+	return landing;
+}
+
 size_t cs_etm_images__read(struct cs_etm_images *images, const struct cs_etm_image *image, u64 addr,
 			   u8 *buf, size_t len)
 {
@@ -630,6 +692,11 @@ size_t cs_etm_images__read(struct cs_etm_images *images, const struct cs_etm_ima
 	len = cs_etm_pages__read(images->pages, dso, source->machine,
 				 source->file_offset + (addr - image->start), buf,
 				 min_t(u64, len, image->end - addr));
+	/* A slot may be newer than the copy. It never has a branch, and it ends with a trap. */
+	for (size_t i = 0; source->has_slots && i + A64_INSN_SIZE <= len; i += A64_INSN_SIZE) {
+		if (!get_unaligned_le32(buf + i))
+			put_unaligned_le32(A64_NOP, buf + i);
+	}
 	if (dso__kernel(dso) && machine__is_host(source->machine))
 		cs_etm_history__poke(images->history, source->nr_pokes, addr, buf, len);
 	mutex_unlock(&images->lock);
@@ -644,7 +711,8 @@ bool cs_etm_images__opcode(struct cs_etm_images *images, const struct cs_etm_ima
 	u8 bytes[4] = { 0 };
 
 	if (cached->offset != offset || cached->image_id != image->id) {
-		if (!cs_etm_images__read(images, image, addr, bytes, sizeof(bytes)))
+		if (cs_etm_images__source(images, image->id)->has_slots ||
+		    !cs_etm_images__read(images, image, addr, bytes, sizeof(bytes)))
 			return false;
 		*cached = (struct cs_etm_opcode){ offset, image->id, get_unaligned_le32(bytes) };
 	}

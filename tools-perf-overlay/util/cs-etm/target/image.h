@@ -17,6 +17,7 @@
 struct dso;
 struct hashmap;
 struct machine;
+struct map;
 
 /*
  * Reads code from files. perf's own cache of them allocates each page, finds it
@@ -45,7 +46,7 @@ struct cs_etm_binary {
 };
 
 /* Each file is checked once, and then kept in @binaries. Returns NULL if memory is short. */
-struct cs_etm_binary *cs_etm_binary__findnew(struct hashmap *binaries, struct dso *dso,
+struct cs_etm_binary *cs_etm_binary__findnew(struct hashmap *binaries, struct map *map,
 					     struct machine *machine);
 void cs_etm_binary__warn(struct cs_etm_binary *binary);
 void cs_etm_binary__delete(void *binary);
@@ -63,6 +64,7 @@ struct cs_etm_opcode;
  * @machine: the host, or the guest
  * @file_offset: that of the image's start
  * @nr_pokes: for the kernel's code, how many patches it has had
+ * @has_slots: it is the page where kprobes run the instructions that they displace
  */
 struct cs_etm_source {
 	struct cs_etm_image image;
@@ -70,6 +72,7 @@ struct cs_etm_source {
 	struct machine *machine;
 	u64 file_offset;
 	u32 nr_pokes;
+	bool has_slots;
 };
 
 /*
@@ -93,6 +96,9 @@ bool cs_etm_source__needs(const struct cs_etm_source *source, struct cs_etm_page
  * @binaries: the struct cs_etm_binary, by perf's dso
  * @pages: a cache of their files
  * @opcodes: a cache of single instructions, for the main thread alone
+ * @sites: those of the host's kernel, or NULL
+ * @has_sites: they have been looked for
+ * @filter: the address of the last filter of classic BPF to be called, or zero
  */
 struct cs_etm_images {
 	/* Any thread holds this to use the rest, or perf's maps and files. */
@@ -104,6 +110,9 @@ struct cs_etm_images {
 	struct hashmap *binaries;
 	struct cs_etm_pages *pages;
 	struct cs_etm_opcode *opcodes;
+	struct cs_etm_sites *sites;
+	bool has_sites;
+	u64 filter;
 };
 
 /* Returns 0 or -ENOMEM. */
@@ -124,6 +133,10 @@ static inline const struct cs_etm_source *cs_etm_images__source(const struct cs_
 {
 	return *(struct cs_etm_source **)cs_etm_fifo__at(&images->sources, id - 1);
 }
+
+/* These are for the host's kernel, as in struct cs_etm_code. */
+const struct cs_etm_sites *cs_etm_images__sites(struct cs_etm_images *images);
+enum cs_etm_landing cs_etm_images__landing(struct cs_etm_images *images, u64 ip, u64 target);
 
 /* Copy up to @len bytes of @image from @addr, and return how many. */
 size_t cs_etm_images__read(struct cs_etm_images *images, const struct cs_etm_image *image, u64 addr,

@@ -3,6 +3,7 @@
 
 #include "../base/a64.h"
 #include "image.h"
+#include "kernel.h"
 #include "memory.h"
 #include "util/machine.h"
 #include "util/map.h"
@@ -56,11 +57,34 @@ static size_t memory__read(struct cs_etm_code *code, const struct cs_etm_image *
 	return cs_etm_images__read(memory->images, image, addr, buf, len);
 }
 
+static const struct cs_etm_sites *memory__sites(struct cs_etm_code *code,
+						const struct cs_etm_context *context)
+{
+	struct cs_etm_memory *memory = container_of(code, struct cs_etm_memory, code);
+
+	if (!context->el || context->el == CS_ETM_EL_UNKNOWN ||
+	    cs_etm_context__runner(context, memory->config).guest)
+		return NULL;
+	return cs_etm_images__sites(memory->images);
+}
+
+static enum cs_etm_landing memory__landing(struct cs_etm_code *code, u64 ip, u64 target)
+{
+	struct cs_etm_memory *memory = container_of(code, struct cs_etm_memory, code);
+
+	return cs_etm_images__landing(memory->images, ip, target);
+}
+
 void cs_etm_memory__init(struct cs_etm_memory *memory, struct cs_etm_images *images,
 			 const struct cs_etm_config *config)
 {
 	*memory = (struct cs_etm_memory){
-		.code = { .find = memory__find, .read = memory__read },
+		.code = {
+			.find = memory__find,
+			.read = memory__read,
+			.sites = memory__sites,
+			.landing = memory__landing,
+		},
 		.images = images,
 		.config = config,
 	};
@@ -111,6 +135,23 @@ bool cs_etm_memory__direct_target(struct cs_etm_memory *memory, const struct cs_
 
 	return cs_etm_memory__opcode(memory, place, addr, &opcode) &&
 	       cs_etm_a64__direct_target(opcode, addr, target);
+}
+
+/* The longest filter has 4096 instructions of BPF. */
+#define MAX_FILTER_SIZE	0x10000
+
+bool cs_etm_memory__is_filter(struct cs_etm_memory *memory, const struct cs_etm_place *place,
+			      u64 from, u64 addr)
+{
+	struct cs_etm_images *images = memory->images;
+	struct machine *machine = place->task->machine;
+
+	if ((s64)addr >= 0 || machine__find_kernel_symbol(machine, addr, NULL))
+		return false;
+	if (cs_etm_machine__calls_filters(machine, from))
+		images->filter = addr;
+	/* It goes on after an interrupt, or after a call of its own. */
+	return images->filter && addr - images->filter < MAX_FILTER_SIZE;
 }
 
 bool cs_etm_memory__is_trampoline(const struct cs_etm_memory *memory,

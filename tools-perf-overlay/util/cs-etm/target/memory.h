@@ -74,6 +74,10 @@ bool cs_etm_memory__opcode(struct cs_etm_memory *memory, const struct cs_etm_pla
 bool cs_etm_memory__direct_target(struct cs_etm_memory *memory, const struct cs_etm_place *place,
 				  u64 addr, u64 *target);
 
+/* Whether the code at @addr, which cannot be read and was reached from @from, is classic BPF. */
+bool cs_etm_memory__is_filter(struct cs_etm_memory *memory, const struct cs_etm_place *place,
+			      u64 from, u64 addr);
+
 /* Whether the code at @addr, which cannot be read, is a trampoline of the kernel's making. */
 bool cs_etm_memory__is_trampoline(const struct cs_etm_memory *memory,
 				  const struct cs_etm_place *place, u64 addr);
