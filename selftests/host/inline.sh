@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # --inline reads the debug information that GCC and Clang write for optimized C++, and
-# takes none from code that the linker has dropped. The truth is in the source below.
+# neither it nor callgrind takes any from code that the linker has dropped. The truth is in
+# the source below.
 
 "$TOP/scripts/need-packages" clang g++-aarch64-linux-gnu || exit
 scratch=$(mktemp -d) || exit
@@ -16,7 +17,7 @@ cat >prog.cc <<'END'
 
 namespace store {
 template <int N> struct table {
-	static INLINE void hash() { NOP NOP }
+	static INLINE void hash() { asm volatile("nop; nop"); }
 	static INLINE void find() { NOP hash(); NOP }
 };
 }
@@ -46,7 +47,10 @@ inlines()
 	done
 	"$PERF" script -i trace/perf.data --call-summary --inline |
 		awk '/\(inlined\)$/ { sub(/\(\)/, ""); print $(NF - 1) }' |
-		diff - <(printf '%s\n' 'store::table<1>::'{find,hash})
+		diff - <(printf '%s\n' 'store::table<1>::'{find,hash}) || return
+	"$PERF" data convert -i trace/perf.data --to-callgrind - 2>said |
+		awk -v dropped="$(grep -n 'void dropped' prog.cc | cut -d: -f1)" '
+			/^0x/ { seen = 1; wrong += $2 == dropped } END { exit wrong || !seen }'
 }
 
 for compiler in aarch64-linux-gnu-g++ "clang++ --target=aarch64-linux-gnu"; do

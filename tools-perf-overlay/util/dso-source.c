@@ -32,11 +32,15 @@ struct spans {
 	size_t max;
 };
 
-/* A compilation unit. Its @calls are @read when they are first asked for. */
+/*
+ * A compilation unit. Its @calls are @read when they are first asked for. Below @discarded_end,
+ * it also describes code that the linker has dropped.
+ */
 struct unit {
 	struct unit *next;
 	Dwarf_Die *die;
 	struct spans calls;
+	u64 discarded_end;
 	bool read;
 };
 
@@ -68,7 +72,7 @@ static int spans__add(struct spans *spans, Dwarf_Die *die, void *owner)
 	ptrdiff_t next = 0;
 
 	while ((next = dwarf_ranges(die, next, &base, &low, &high)) > 0) {
-		if (low >= high)
+		if (!low || low >= high)
 			continue;
 		if (realloc_array_as_needed(spans->all, spans->max, spans->nr, NULL))
 			return -ENOMEM;
@@ -145,11 +149,19 @@ static struct symbol *source__symbol(struct dso_source *source, Dwarf_Die *die)
 }
 
 /* A linker describes the code that it drops as at address 0, from where it can overlap the rest. */
-static bool function_is_discarded(Dwarf_Die *die)
+static bool unit__note_discarded(struct unit *unit, Dwarf_Die *die)
 {
 	Dwarf_Addr base, low, high;
+	bool discarded = false;
+	ptrdiff_t next = 0;
 
-	return dwarf_ranges(die, 0, &base, &low, &high) > 0 && !low;
+	while ((next = dwarf_ranges(die, next, &base, &low, &high)) > 0) {
+		if (low)
+			continue;
+		unit->discarded_end = max_t(u64, unit->discarded_end, high);
+		discarded = true;
+	}
+	return discarded;
 }
 
 static int source__read_calls(struct dso_source *source, struct unit *unit, Dwarf_Die *parent,
@@ -179,7 +191,7 @@ static int source__read_calls(struct dso_source *source, struct unit *unit, Dwar
 			inner = &listed->call;
 			err = inner->sym ? spans__add(&unit->calls, &die, &listed->call) : -ENOMEM;
 		} else if (tag == DW_TAG_subprogram) {
-			if (function_is_discarded(&die))
+			if (unit__note_discarded(unit, &die))
 				continue;
 			inner = NULL;
 		}
@@ -188,30 +200,41 @@ static int source__read_calls(struct dso_source *source, struct unit *unit, Dwar
 	return err;
 }
 
-const struct inlined_call *dso_source__inlined(struct dso_source *source, u64 addr, u64 *end)
+/* The unit that has @addr, or NULL. This sets *@end to where that changes. */
+static struct unit *source__unit(struct dso_source *source, u64 addr, u64 *end)
 {
 	struct unit *unit;
 
 	*end = UINT64_MAX;
 	unit = spans__find(&source->code, addr, end);
-	if (!unit)
-		return NULL;
-
-	if (!unit->read) {
+	if (unit && !unit->read) {
 		unit->read = true;
+		unit__note_discarded(unit, unit->die);
 		if (source__read_calls(source, unit, unit->die, NULL, 0))
 			pr_warning_once("Not enough memory to read all the inlined functions.\n");
 		spans__sort(&unit->calls);
 	}
-	return spans__find(&unit->calls, addr, end);
+	return unit;
+}
+
+const struct inlined_call *dso_source__inlined(struct dso_source *source, u64 addr, u64 *end)
+{
+	struct unit *unit = source__unit(source, addr, end);
+
+	return unit ? spans__find(&unit->calls, addr, end) : NULL;
 }
 
 const char *dso_source__line(struct dso_source *source, u64 addr, int *line)
 {
-	u64 end = UINT64_MAX;
-	struct unit *unit = spans__find(&source->code, addr, &end);
+	u64 end;
+	struct unit *unit = source__unit(source, addr, &end);
 	Dwarf_Line *row = unit ? dwarf_getsrc_die(unit->die, addr) : NULL;
 
+	/* libdw mixes the rows of dropped code with the real ones, so no row here is sure. */
+	if (unit && addr < unit->discarded_end) {
+		*line = 0;
+		return dwarf_diename(unit->die);
+	}
 	return row && !dwarf_lineno(row, line) ? dwarf_linesrc(row, NULL, NULL) : NULL;
 }
 

@@ -37,7 +37,7 @@ void dso_source__delete(struct dso_source *source);
 /* The innermost inlined call at @addr, or NULL. The answer is the same up to *@end. */
 const struct inlined_call *dso_source__inlined(struct dso_source *source, u64 addr, u64 *end);
 
-/* The source file of @addr, or NULL. */
+/* The source file of @addr, or NULL. If *@line is zero, it may be only that of the unit. */
 const char *dso_source__line(struct dso_source *source, u64 addr, int *line);
 
 /* The source file in which @call is made, and the one that has its function. Either may be NULL. */
