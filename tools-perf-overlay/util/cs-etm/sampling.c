@@ -273,7 +273,8 @@ static const char *sampling__why_none(const struct cs_etm_sampling *sampling)
 	const struct cs_etm_shared *shared = sampling->shared;
 	const struct itrace_synth_opts *opts = shared->opts;
 	const u64 *losses = shared->losses.counts;
-	u64 insns = sampling__insns(sampling);
+	/* A profile follows calls in code that it does not count, and has no --itrace to blame. */
+	u64 insns = opts->profile ? 0 : sampling__insns(sampling);
 
 	if (sampling->synth.nr_samples)
 		return "--itrace=s skips them all";
