@@ -144,7 +144,7 @@ struct call_explain *call_explain__new(const char *name, bool show_inlined)
 	explain->callers.fold.leave = call_recorder__leave;
 	explain->callers.caller_size = sizeof(struct call_recorder);
 	explain->callers.show_inlined = show_inlined;
-	explain->name = name;
+	explain->name = name && *name ? name : NULL;
 	explain->distance = SNAPSHOT_NAME_FAR;
 	explain->preempted = int_hash__new();
 	INIT_LIST_HEAD(&explain->subjects);
