@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "auxtrace.h"
+#include "callchain.h"
 #include "sort.h"
 #include "sum-keys.h"
 #include "symbol_conf.h"
@@ -50,7 +51,7 @@ void itrace_synth_opts__set_sums(struct itrace_synth_opts *opts)
 		}
 	}
 	opts->only_sums = !(needs & BY_SAMPLE) && !symbol_conf.show_nr_samples &&
-			  !symbol_conf.res_sample;
+			  !symbol_conf.res_sample && callchain_param.value != CCVAL_COUNT;
 	opts->sum_functions = !(needs & BY_ADDRESS);
 	opts->sum_cpus = !(needs & BY_CPU);
 }

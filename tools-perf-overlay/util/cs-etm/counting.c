@@ -117,8 +117,7 @@ static int counting__start_adding_up(struct cs_etm_counting *counting)
 	const struct itrace_synth_opts *opts = synth->opts;
 
 	if (!opts->callchain || !synth->period_insns || synth->period_insns != opts->period ||
-	    opts->last_branch || opts->initial_skip || opts->range_num ||
-	    callchain_param.value == CCVAL_COUNT)
+	    opts->last_branch || opts->initial_skip || opts->range_num)
 		return 0;
 
 	synth->add_up = cs_etm_sums__add_sample;

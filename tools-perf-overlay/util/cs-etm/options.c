@@ -44,12 +44,15 @@ void cs_etm_options__init(struct itrace_synth_opts *opts, const struct itrace_sy
 	if (opts->default_period)
 		opts->period_type = PERF_ITRACE_PERIOD_INSTRUCTIONS;
 
-	/* Branch samples have no call chain, so they would only add a table that has no callers. */
+	/*
+	 * Branch samples have no call chain, so beside exact counts they would only add a table
+	 * that has no callers. Without those counts, they may be all that a short trace gives.
+	 */
 	if (opts->wants_callers && opts->instructions && !opts->callchain && !opts->last_branch &&
 	    !opts->add_callchain) {
 		opts->callchain = true;
 		opts->callchain_sz = PERF_MAX_STACK_DEPTH;
-		opts->branches &= given->set;
+		opts->branches &= given->set || !opts->only_sums;
 	}
 
 	if ((opts->callchain || opts->add_callchain) && !symbol_conf.use_callchain &&
