@@ -392,6 +392,7 @@ static ssize_t engine__decode_v4(struct cs_etm_engine *engine, const u8 *data, s
 	if (last && (size_t)ret == len)
 		ret = engine__settle(engine) ?: ret;
 	batch->reached = cs_etm_follower__pc(&engine->follower);
+	cs_etm_guest__note_batch(&engine->follower.guest, batch);
 	if (ret >= 0 && (!last || (size_t)ret < len))
 		return ret;
 

@@ -242,7 +242,8 @@ static int follower__target(struct cs_etm_follower *follower, const struct cs_et
 		return err ?: follower__context(follower, packet);
 
 	/* A context can come before its address, which shows that the host is back. */
-	if (!follower->context.guest || packet->address != follower->guest.hvc_return)
+	if (!follower->context.guest || !follower->guest.hvc_return ||
+	    packet->address != follower->guest.hvc_return)
 		return 0;
 	follower->guest.hvc_return = 0;
 	follower->context.guest = false;

@@ -39,14 +39,15 @@ void cs_etm_guest__exception(struct cs_etm_guest *guest, struct cs_etm_view *vie
 		guest->hvc_return = exception->value;
 }
 
-static bool batch__ends_in_guest_entry(const struct cs_etm_batch *batch, struct cs_etm_view *view)
+void cs_etm_guest__note_batch(struct cs_etm_guest *guest, const struct cs_etm_batch *batch)
 {
-	const struct cs_etm_range *last = batch->nr_ranges ? &batch->ranges[batch->nr_ranges - 1] :
-							     NULL;
+	const struct cs_etm_range *last;
 
-	return last && last->branch == CS_ETM_BRANCH_ERET &&
-	       cs_etm_a64__enters_guest(view__opcode(view, last->start + last->size -
-							   2 * A64_INSN_SIZE));
+	if (!batch->nr_ranges)
+		return;
+	last = &batch->ranges[batch->nr_ranges - 1];
+	guest->eret = last->branch == CS_ETM_BRANCH_ERET ?
+		      last->start + last->size - A64_INSN_SIZE : 0;
 }
 
 bool cs_etm_guest__runs(struct cs_etm_guest *guest, struct cs_etm_view *view,
@@ -68,5 +69,10 @@ bool cs_etm_guest__runs(struct cs_etm_guest *guest, struct cs_etm_view *view,
 	/* The host's kernel may have gone unseen. It can step over an instruction that trapped. */
 	if (was_off)
 		return guest->interrupted && pc - guest->interrupted <= A64_INSN_SIZE;
-	return from->el == 2 ? batch__ends_in_guest_entry(batch, view) : from->guest;
+	if (from->el != 2)
+		return from->guest;
+
+	cs_etm_guest__note_batch(guest, batch);
+	return guest->eret &&
+	       cs_etm_a64__enters_guest(view__opcode(view, guest->eret - A64_INSN_SIZE));
 }

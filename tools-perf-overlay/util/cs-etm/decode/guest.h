@@ -18,12 +18,14 @@
  * @was_off: trace has been off since the last context
  * @hvc_return: where the host at EL1 will go on after its HVC, or zero
  * @interrupted: where a guest's user code will go on after its exception, or zero
+ * @eret: the exception return that the last batch to be noted ended with, or zero
  */
 struct cs_etm_guest {
 	bool vhe;
 	bool was_off;
 	u64 hvc_return;
 	u64 interrupted;
+	u64 eret;
 };
 
 void cs_etm_guest__init(struct cs_etm_guest *guest, const struct cs_etm_config *config);
@@ -31,6 +33,9 @@ void cs_etm_guest__init(struct cs_etm_guest *guest, const struct cs_etm_config *
 /* The code in @view has taken @exception. */
 void cs_etm_guest__exception(struct cs_etm_guest *guest, struct cs_etm_view *view,
 			     const struct cs_etm_note *exception);
+
+/* Call this before @batch is emptied, as it can end between an exception return and its target. */
+void cs_etm_guest__note_batch(struct cs_etm_guest *guest, const struct cs_etm_batch *batch);
 
 /* The CPU leaves the code in @view, which ends @batch, for @pc at @el. Is that a guest's? */
 bool cs_etm_guest__runs(struct cs_etm_guest *guest, struct cs_etm_view *view,
