@@ -14,6 +14,7 @@ static const char * const omissions[NR_TRACE_OMISSIONS] = {
 	[TRACE_OMISSION_FILTER]		= "Only the code in an address filter was traced.",
 	[TRACE_OMISSION_PAUSES]		= "Tracing was started late, or could be paused.",
 	[TRACE_OMISSION_GUEST]		= "The code of a guest was not decoded.",
+	[TRACE_OMISSION_CLASSIC_BPF]	= "The code of seccomp or socket filters was not decoded.",
 	[TRACE_OMISSION_CUT]		= "The recording is cut short, so its end is lost.",
 };
 

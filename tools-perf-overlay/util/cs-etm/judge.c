@@ -199,6 +199,7 @@ void cs_etm_judge__finish(const struct cs_etm_judge *judge)
 					  (!snapshot &&
 					   cs_etm_session__recorded_with(session, "--control")),
 		[TRACE_OMISSION_GUEST] = shared->losses.skipped_guest,
+		[TRACE_OMISSION_CLASSIC_BPF] = shared->losses.skipped_bpf,
 		[TRACE_OMISSION_CUT] = session->data->cut,
 	};
 	u64 run = 0, missing = 0, nr_losses = 0;
@@ -226,8 +227,8 @@ void cs_etm_judge__finish(const struct cs_etm_judge *judge)
 	verdict->run_time += run;
 	verdict->missing_time += missing;
 	verdict->unmeasured |= omits[TRACE_OMISSION_FILTER] || omits[TRACE_OMISSION_PAUSES] ||
-			       omits[TRACE_OMISSION_GUEST] || omits[TRACE_OMISSION_CUT] ||
-			       shared__has_undated_losses(shared) ||
+			       omits[TRACE_OMISSION_GUEST] || omits[TRACE_OMISSION_CLASSIC_BPF] ||
+			       omits[TRACE_OMISSION_CUT] || shared__has_undated_losses(shared) ||
 			       (!run && omits[TRACE_OMISSION_STROBING]) ||
 			       (!timed && (nr_losses || snapshot));
 	for (int i = 0; i < NR_TRACE_OMISSIONS; i++)

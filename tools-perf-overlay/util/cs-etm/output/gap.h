@@ -35,6 +35,7 @@ enum cs_etm_loss {
  * @unsaved: how many of the CS_ETM_LOSS_DATA are trace that this file does not have
  * @late: how often trace came too late to be put in time order
  * @skipped_guest: the trace of a guest was left out
+ * @skipped_bpf: that of a classic BPF filter was
  * @filtered: trace has stopped in the middle of user code, as only a filter or strobing does
  * @overwritten: some trace begins in the middle, as a snapshot's does if its buffer has wrapped
  */
@@ -48,6 +49,7 @@ struct cs_etm_losses {
 	u64 unsaved;
 	u64 late;
 	bool skipped_guest;
+	bool skipped_bpf;
 	bool filtered;
 	bool overwritten;
 };

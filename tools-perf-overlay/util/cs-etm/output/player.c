@@ -128,6 +128,7 @@ static int player__no_code(struct cs_etm_player *player, u64 addr, u64 time)
 		reason = CS_ETM_GAP_TRAMPOLINE;
 	} else if (cs_etm_memory__is_filter(player->memory, place, player->last_ip, addr)) {
 		pr_warning_once("CS ETM: the code of seccomp's and sockets' classic BPF filters is left out, as the kernel gives no copy of it. To see them run, set net.core.bpf_jit_enable to 0 before they are loaded.\n");
+		player->losses->skipped_bpf = true;
 		reason = CS_ETM_GAP_FILTER;
 	} else if (machine->saved_kcore && (s64)addr < 0 &&
 		   !machine__find_kernel_symbol(machine, addr, NULL)) {
