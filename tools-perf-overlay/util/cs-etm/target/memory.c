@@ -145,13 +145,19 @@ bool cs_etm_memory__is_filter(struct cs_etm_memory *memory, const struct cs_etm_
 {
 	struct cs_etm_images *images = memory->images;
 	struct machine *machine = place->task->machine;
+	const struct a64_form *form = NULL;
+	u32 opcode;
 
 	if ((s64)addr >= 0 || machine__find_kernel_symbol(machine, addr, NULL))
 		return false;
 	if (cs_etm_machine__calls_filters(machine, from))
 		images->filter = addr;
-	/* It goes on after an interrupt, or after a call of its own. */
-	return images->filter && addr - images->filter < MAX_FILTER_SIZE;
+	else if (cs_etm_memory__opcode(memory, place, from, &opcode))
+		form = a64_form__find(opcode);
+
+	/* It goes on after an interrupt, or after a call of its own, but nothing else calls it. */
+	return images->filter && addr - images->filter < MAX_FILTER_SIZE &&
+	       !(form && form->branch == A64_BRANCH_CALL);
 }
 
 bool cs_etm_memory__is_trampoline(const struct cs_etm_memory *memory,
