@@ -18,6 +18,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "compiler.h"
+#include "hypervisor.h"
+
 /* The guest has no MMU, and starts at 0. It stops by a store to where it has no memory. */
 #define MEMORY_SIZE	0x800000
 
@@ -46,9 +49,6 @@ asm(".section guest_kernel, \"ax\"\n"
 "	.size	only_in_guest, . - only_in_guest\n"
 "	.text\n");
 
-extern char __start_guest_kernel[], __stop_guest_kernel[], __start_guest_user[], __stop_guest_user[];
-extern char count[];
-
 static int ask(int fd, unsigned long request, void *arg)
 {
 	int ret = ioctl(fd, request, arg);
@@ -75,14 +75,14 @@ static long now(void)
 	return time.tv_sec * 1000000 + time.tv_nsec / 1000;
 }
 
-static __attribute__((noinline)) void run_guest(int cpu, const struct kvm_run *run)
+static noinline void run_guest(int cpu, const struct kvm_run *run)
 {
 	ask(cpu, KVM_RUN, NULL);
 	if (run->exit_reason != KVM_EXIT_MMIO)
 		errx(1, "the guest stopped for reason %u", run->exit_reason);
 }
 
-static __attribute__((noinline)) void rest(void)
+static noinline void rest(void)
 {
 	if (usleep(20000))
 		err(1, "usleep");

@@ -7,7 +7,7 @@
 
 ROUNDS=4
 
-on_board <<END
+on_board --cpus 2 <<END
 pin 0
 taskset -c 1 sh -c 'while :; do :; done' &
 work='maze 300; hypervisor $ROUNDS 100000; maze 300'
@@ -71,4 +71,6 @@ done
 for name in user all; do
 	check "the guest's user code is not the host's ($name)" shows_no_guest_code $name
 done
+check "leaving guests out does not change the events' names" \
+	expect "the name" "$(decode user --itrace=b -F event | awk '{ name = $1 } END { print name }')" = branches:u:
 check "a guest's entry and exit keep the kernel's calls" enters_and_exits

@@ -23,7 +23,8 @@ report_stacks()
 (
 	set -o pipefail
 	perf report --stdio --itrace=i1i --no-children -s sym -g folded,0,caller,period "$@" |
-		awk '/^[0-9]+ / { ran[$2] += $1 } END { for (stack in ran) print stack, ran[stack] }' |
+		awk '/^[0-9]+ / { ran[$2] += $1 }
+		     END { for (stack in ran) print stack, ran[stack] }' |
 		sort
 )
 

@@ -111,7 +111,8 @@ true_call_costs()
 		nr = split(stack[tid], callers, " ")
 		for (i = nr; i >= 4; i--) {
 			most[callers[i]] += count - callers[2]
-			least[callers[i]] += i - 3 <= callers[3] && !handles ? count - callers[2] : 0
+			if (i - 3 <= callers[3] && !handles)
+				least[callers[i]] += count - callers[2]
 			handles += !(callers[i] in returns) || callers[i] in interrupted
 		}
 	}

@@ -11,6 +11,7 @@
 #include "util/call-stack.h"
 #include "util/callchain.h"
 #include "util/debug.h"
+#include "util/env.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
 #include "util/int-hash.h"
@@ -54,8 +55,7 @@ static struct perf_event_attr synth__common_attr(const struct cs_etm_synth *synt
 		.exclude_kernel = traced->exclude_kernel,
 		.exclude_hv = traced->exclude_hv,
 		.exclude_host = traced->exclude_host,
-		/* perf record sets this by itself for user code, and it would show in the name. */
-		.exclude_guest = traced->exclude_guest && !traced->exclude_kernel,
+		.exclude_guest = traced->exclude_guest,
 		.sample_id_all = traced->sample_id_all,
 	};
 
@@ -67,9 +67,21 @@ static struct perf_event_attr synth__common_attr(const struct cs_etm_synth *synt
 	return attr;
 }
 
-static int synth__add_event(struct cs_etm_synth *synth, enum cs_etm_synth_kind kind,
-			    struct perf_event_attr attr, u64 id)
+/*
+ * Whether perf record left guests out unasked. Scripts match names such as "branches:u",
+ * so that must not add an H. No perf without the time of day ever did so.
+ */
+static bool evsel__excludes_guests_unasked(const struct evsel *traced, const struct perf_env *env)
 {
+	const char *modifiers = traced->name ? strrchr(traced->name, '/') : NULL;
+
+	return env->clock.enabled && modifiers && !strchr(modifiers, 'H');
+}
+
+static int synth__add_event(struct cs_etm_synth *synth, enum cs_etm_synth_kind kind,
+			    struct evsel *traced, u64 id)
+{
+	struct perf_event_attr attr = synth__common_attr(synth, &traced->core.attr);
 	const struct itrace_synth_opts *opts = synth->opts;
 	const char *name = NULL;
 	struct evsel *evsel;
@@ -118,8 +130,10 @@ static int synth__add_event(struct cs_etm_synth *synth, enum cs_etm_synth_kind k
 		.branch_sample_type = attr.branch_sample_type,
 	};
 
-	evsel = name ? evlist__id2evsel_strict(synth->session->evlist, id) : NULL;
-	if (evsel) {
+	evsel = evlist__id2evsel_strict(synth->session->evlist, id);
+	if (evsel && evsel__excludes_guests_unasked(traced, perf_session__env(synth->session)))
+		evsel->core.attr.exclude_guest = 0;
+	if (evsel && name) {
 		free(evsel->name);
 		evsel->name = strdup(name);
 	}
@@ -129,7 +143,6 @@ static int synth__add_event(struct cs_etm_synth *synth, enum cs_etm_synth_kind k
 static int synth__add_events(struct cs_etm_synth *synth, struct evsel *traced)
 {
 	const struct itrace_synth_opts *opts = synth->opts;
-	struct perf_event_attr attr = synth__common_attr(synth, &traced->core.attr);
 	const bool wanted[CS_ETM_NR_SYNTH_KINDS] = {
 		[CS_ETM_SYNTH_BRANCHES]		= opts->branches,
 		[CS_ETM_SYNTH_INSTRUCTIONS]	= opts->instructions,
@@ -150,7 +163,7 @@ static int synth__add_events(struct cs_etm_synth *synth, struct evsel *traced)
 
 	for (int kind = 0; kind < CS_ETM_NR_SYNTH_KINDS && !err; kind++) {
 		if (wanted[kind])
-			err = synth__add_event(synth, kind, attr, id++);
+			err = synth__add_event(synth, kind, traced, id++);
 	}
 	return err;
 }
