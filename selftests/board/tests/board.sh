@@ -41,8 +41,8 @@ on_board <<'END'
 grep . /proc/sys/net/core/bpf_jit_enable /dev/null >>machine
 pin 1
 record wraps -e cs_etm//u -m,128K -- maze 10000
-record vm -e cs_etm//k -m,16M -- hypervisor
-record host-only -e cs_etm//kH -m,16M -- hypervisor
+record vm -e cs_etm// -m,16M -- hypervisor >/dev/null
+record host-only -e cs_etm//H -m,16M -- hypervisor >/dev/null
 END
 on_board --lossless <<'END'
 pin 1
@@ -108,11 +108,12 @@ loses_little()
 	expect "the instructions lost" $(($(wc -l <long.ran) - $(wc -l <wraps.ips))) -lt $((500 * wraps))
 }
 
-# packets_at_el1 NAME: the contexts at EL1, and the system calls that follow one.
+# packets_at_el1 NAME: the contexts at EL1, and the system calls that lead to one.
 packets_at_el1()
 {
 	"$PERF_STOCK" report -f -D -i "$1.data" 2>/dev/null |
-		awk '/Ctxt: / { in_vm = /EL1/; contexts += in_vm } in_vm && /I_EXCEPT.* Call;/ { calls++ }
+		awk '/I_EXCEPT/ { call = / Call;/ }
+		     /Ctxt: / { contexts += /EL1/; calls += call && /EL1/; call = 0 }
 		     END { print !!contexts, calls + 0 }'
 }
 

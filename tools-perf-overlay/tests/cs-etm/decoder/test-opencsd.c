@@ -139,7 +139,7 @@ static const char *list(bool formatted, const u8 *data, size_t len)
 	if (!EXPECT(lister))
 		return "";
 	expect__capture_stdout();
-	cs_etm_lister__print(lister, "", 100, data, len);
+	cs_etm_lister__print(lister, "\t", 100, data, len);
 	cs_etm_lister__delete(lister);
 	return expect__captured();
 }
