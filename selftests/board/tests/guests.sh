@@ -29,18 +29,19 @@ summary()
 		"$1.summary"
 }
 
-# The hypervisor reads the clock outside each call, so its times are the longer. The host
-# can stop the board between the two, so they may be much longer.
+# The hypervisor reads the clock outside each call, so its times are the longer. The margin is
+# for a stall of the board between two timestamps, which perf shares out among the code there.
 has_the_hosts_calls()
 {
 	local column=1 function reported
 
 	expect "the calls of walk_tree" "$(summary "$1" walk_tree 1)" = $((2 * walks))
 	for function in run_guest rest; do
-		reported=$(awk -v column=$((column++)) '{ sum += $column + 2 } END { print sum }' "$1.times")
+		reported=$(awk -v column=$column '{ sum += $column + 10000 } END { print sum }' "$1.times")
 		expect "the calls of $function" "$(summary "$1" $function 1)" = $ROUNDS
 		expect "its cut calls" "$(summary "$1" $function 2)" = 0
 		expect "its time" "$(summary "$1" $function 3 | cut -d . -f 1)" -le "$reported"
+		column=2
 	done
 	expect "the time of rest" "$(summary "$1" rest 3 | cut -d . -f 1)" -ge $((ROUNDS * 20000))
 }
@@ -56,7 +57,7 @@ enters_and_exits()
 {
 	local entries
 
-	entries=$(decode all --itrace=b -F flags 2>/dev/null | grep -c vmentry)
+	entries=$(decode all --itrace=b -F ip,flags 2>/dev/null | grep -c vmentry)
 	expect "the entries" "$entries" -ge $ROUNDS
 	expect "the calls of __guest_enter" "$(summary all __guest_enter 1)" -ge "$entries"
 	expect "its cut calls" "$(summary all __guest_enter 2)" = 0
