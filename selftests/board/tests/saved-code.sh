@@ -205,9 +205,11 @@ damaged()
 	copy=$(entry damaged "$changed")
 	head -c 5000 "$copy/kcore.delta" >short
 	mv -f short "$copy/kcore.delta"
-	ROOT=damaged instructions changed >damaged.ips 2>damaged.errors
+	ROOT=damaged decode changed --itrace=i1i -F ip,dso >damaged.ips 2>damaged.errors
 	once "Couldn't put together the kernel's code" damaged.errors
-	expect "the kernel's instructions" "$(grep -cE '^ffff.{12}' damaged.ips)" = 0
+	# The code of BPF programs is in the recording itself.
+	expect "the kernel's instructions" \
+	       "$(grep -E '^ *ffff[0-9a-f]{12} ' damaged.ips | grep -vc bpf_prog_)" = 0
 	! archive damaged changed.data 2>/dev/null || fail "perf archive did not fail"
 }
 
