@@ -180,7 +180,8 @@ stock_repeats()
 # belongs NAME CPU: every sample has maze's name, a function of it, and that CPU.
 belongs()
 {
-	decode "$1" --itrace=i1i -F "comm,event,ip,sym${2:+,cpu}" | grep -v snapshot- >"$1.owners"
+	decode "$1" --itrace=i1i -F "comm,event,ip,sym${2:+,cpu}" |
+		grep -v -e snapshot- -e raw_syscalls: >"$1.owners"
 	expect "the number of samples" "$(wc -l <"$1.owners")" -gt 0
 	! grep -v "^ *maze ${2:+ *\[00$2\]} *instructions: *[0-9a-f]* [a-z_]*$" "$1.owners" >"$1.strays" ||
 		fail "$(wc -l <"$1.strays") samples are not maze's, such as $(head -n 1 "$1.strays")"
@@ -195,7 +196,7 @@ triggered()
 	belongs "$@"
 	decode "$1" --itrace=i1i -F event,ip >"$1.script"
 	expect "the number of triggers" "$(grep -c snapshot- "$1.script")" = 6
-	last=$(awk '/snapshot-/ { print ip; exit } { ip = $NF }' "$1.script")
+	last=$(awk '/snapshot-/ { print ip; exit } /instructions/ { ip = $NF }' "$1.script")
 	expect "the sample before the first" "$last" \
 		= "$(awk '$1 == 1 { ip = $2 } END { print ip }' phases.due)"
 }
