@@ -85,7 +85,10 @@ static const char *samples(const char *letters, enum cs_etm_synth_kind kind, u64
 	struct cs_etm_synth synth;
 	struct cs_etm_tasks tasks;
 	struct cs_etm_flow flow;
-	struct cs_etm_player player = { &flow.consumer, &memory, .tasks = &tasks };
+	struct cs_etm_losses losses = { .opts = &opts, .clock = &clock };
+	struct cs_etm_player player = {
+		&flow.consumer, &memory, .tasks = &tasks, .losses = &losses,
+	};
 	const bool per_thread = false;
 	struct perf_tool tool;
 

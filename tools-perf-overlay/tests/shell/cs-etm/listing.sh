@@ -80,10 +80,11 @@ END
 sim_each_random margins_agree <<< 'instructions=500 cpus=0-1 threads=2 slice=100'
 
 # TRCIDR0 adds Q elements and the commits in cycle counts, and TRCIDR2 takes the IDs away.
+# Until some packet has given a cycle threshold, OpenCSD prints uninitialized memory for it.
 while read -ra options; do
 	for seed in ${PERF_CS_ETM_SEEDS:-1 2}; do
 		noise "$seed" > "$sim_tmp/noise.scn"
-		sim_record cs_etm_scenario "$sim_tmp/noise.scn" . "${options[@]}" &&
+		sim_record cs_etm_scenario "$sim_tmp/noise.scn" . cycles=4 "${options[@]}" &&
 			listings_agree < /dev/null
 		sim_result $? "noise seed=$seed ${options[*]}"
 	done
