@@ -112,7 +112,10 @@ delivers_while_the_writer_is_silent()
 		start_reader "$@" --itrace=i1i || return
 	cat rest >&3
 	kill -INT "$reader"
-	reader_ends && [ -s whole ] && cmp out whole && grep -q '^Interrupted before' err
+	reader_ends && [ -s whole ] && grep -q '^Interrupted before' err || return
+	# A table also says that it is partial.
+	[ "$1" != report ] || grep -q '^# Incomplete.* interrupted' out || return
+	cmp <(grep -aiv '^# \(in\)\?complete' out) <(grep -aiv '^# \(in\)\?complete' whole)
 }
 
 # As perf record does when the same Ctrl-C reaches it. That takes a few rounds: after 16,

@@ -20,13 +20,21 @@
 /* The pager takes over stderr, so this is a copy. */
 static int terminal = -1;
 static u64 next_draw;
+/* Any thread that prints a message erases the line first. */
 static int shown_len;
+
+/* Returns the old length. */
+static int set_shown_len(int len)
+{
+	return __atomic_exchange_n(&shown_len, len, __ATOMIC_RELAXED);
+}
 
 void stdio_progress__erase(void)
 {
-	if (shown_len > 0)
-		dprintf(terminal, "%*s\r", shown_len, "");
-	shown_len = 0;
+	int len = set_shown_len(0);
+
+	if (len > 0)
+		dprintf(terminal, "%*s\r", len, "");
 }
 
 /* It is not while perf is in the background, or a program such as less draws on it. */
@@ -53,14 +61,14 @@ static void stdio_progress__update(struct ui_progress *p)
 		return;
 	next_draw = now + REDRAW_DELAY;
 	if (!terminal_is_ours()) {
-		shown_len = 0;
+		set_shown_len(0);
 		return;
 	}
 
 	/* The cursor goes back, so that whatever else is printed starts a line. */
 	stdio_progress__erase();
-	shown_len = dprintf(terminal, "%s %" PRIu64 "%%\r", p->title,
-			    min(p->curr, p->total) * 100 / p->total) - 1;
+	set_shown_len(dprintf(terminal, "%s %" PRIu64 "%%\r", p->title,
+			      min(p->curr, p->total) * 100 / p->total) - 1);
 }
 
 void stdio_progress__setup(void)
