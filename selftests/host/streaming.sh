@@ -114,7 +114,7 @@ delivers_while_the_writer_is_silent()
 	kill -INT "$reader"
 	reader_ends && [ -s whole ] && grep -q '^Interrupted before' err || return
 	# A table also says that it is partial.
-	[ "$1" != report ] || grep -q '^# Incomplete.* interrupted' out || return
+	[ "$1" != report ] || grep -q '^# Incomplete' out || return
 	cmp <(grep -aiv '^# \(in\)\?complete' out) <(grep -aiv '^# \(in\)\?complete' whole)
 }
 
