@@ -117,7 +117,7 @@ decodes_as()
 # address_of PROGRAM SYMBOL
 address_of()
 {
-	readelf -sW "$1" | awk -v name="$2" '$8 == name { sub(/^0*/, "", $2); print $2; exit }'
+	readelf -sW "$1" | awk -v name="$2" '$8 == name && !found++ { sub(/^0*/, "", $2); print $2 }'
 }
 
 # walk_range PROGRAM: the section of programs/walk.h, as qemu-user's -dfilter.

@@ -207,7 +207,7 @@ true_verdict()
 	local verdict=Complete
 
 	[ ! -s executed.losses ] || verdict=Incomplete
-	convert llvm --dso prog0 2>&1 > /dev/null | grep -q ": $verdict: " &&
+	convert llvm --dso prog0 2>&1 > /dev/null | grep ": $verdict: " > /dev/null &&
 		perf report --stdio 2> /dev/null | grep "^# $verdict: " > /dev/null
 }
 
