@@ -32,7 +32,7 @@
  * @fill, or else differ from any other's.
  */
 struct step {
-	enum { END, BEGIN, IN, OUT, WRITE, WRAP, SAVE } what;
+	enum { END, BEGIN, START, IN, OUT, WRITE, WRAP, SAVE } what;
 	int cpu;
 	u64 time;
 	u32 tid_or_size;
@@ -71,7 +71,7 @@ static int model_span(struct auxtrace_record *itr, int cpu __maybe_unused,
 
 	*span = (struct auxtrace_span){ .decodes = !(flags & NO_SYNC) };
 	if (flags & TIMED)
-		*span = (struct auxtrace_span){ true, MS(5), MS(5), MS(15) };
+		*span = (struct auxtrace_span){ 0, true, MS(5), MS(5), MS(15) };
 	return 0;
 }
 
@@ -130,6 +130,8 @@ static int replay(struct snapshot_journal *journal, struct machine_model *model,
 		else if (step->what == BEGIN)
 			err = add_turn(journal, step, SNAPSHOT_TURN_START) ?:
 			      add_turn(journal, step, SNAPSHOT_TURN_IN);
+		else if (step->what == START)
+			err = add_turn(journal, step, SNAPSHOT_TURN_START);
 		else
 			err = add_turn(journal, step,
 				       step->what == IN ? SNAPSHOT_TURN_IN : SNAPSHOT_TURN_OUT);
@@ -206,6 +208,22 @@ static int test__own_sink(struct test_suite *test __maybe_unused, int subtest __
 	CHECK_HIT("nothing since a wrap", PAUSED | NO_SYNC, WRAPPED,
 		  WRAPS(0, 9, 100), AUX(0, 11, 16));
 	CHECK_HIT("some time since a wrap", TIMED, KEPT, WRAPS(0, 4, LEN), AUX(0, 11, 9000));
+	return TEST_OK;
+}
+
+/* The thread comes to CPU 0 at 1 ms, while a snapshot is copied. The trace has no code until 5. */
+#define CHECK_RESTART(name, time, fate, ...)						\
+	CHECK(name, TIMED, time, time, TRIGGER, fate, ON(0, 0.1, 7), OFF(0, 0.2, 7),	\
+	      AUX(0, 0.2, 100), SAVED, { IN, 0, MS(1), TID, 0 }, __VA_ARGS__, AUX(0, 11, 100))
+
+static int test__restart(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	CHECK_RESTART("the tracer starts after the trap", 4, UNTRACED, { START, 0, MS(3), TID, 0 });
+	CHECK_RESTART("it starts before", 10, KEPT, { START, 0, MS(3), TID, 0 });
+	CHECK_RESTART("the trap is preempted", 4, UNTRACED, OFF(0, 2, TID), ON(0, 3, TID));
+	CHECK_RESTART("the thread is preempted before", 10, KEPT, OFF(0, 2, TID), ON(0, 3, TID));
+	CHECK("a trap that was traced is preempted", TIMED, 4, 4, TRIGGER, KEPT,
+	      ON(1, 1, TID), OFF(1, 2, TID), AUX(1, 2, 100), ON(0, 3, TID), AUX(0, 11, 100));
 	return TEST_OK;
 }
 
@@ -334,6 +352,7 @@ static int test__peek(struct test_suite *test __maybe_unused, int subtest __mayb
 
 static struct test_case tests__snapshot_fate[] = {
 	TEST_CASE("A trigger on a CPU with its own sink", own_sink),
+	TEST_CASE("A trigger as the tracer starts again", restart),
 	TEST_CASE("A trigger on a shared sink", shared_sink),
 	TEST_CASE("The rest of a slow call", slow_calls),
 	TEST_CASE("Peeking at a ring buffer", peek),

@@ -18,7 +18,7 @@ static void span__scan(struct auxtrace_span *span, const struct cs_etm_config *c
 	struct cs_etm_step step;
 	u64 waypoints = 0;
 
-	*span = (struct auxtrace_span){ .decodes = false };
+	*span = (struct auxtrace_span){ .since = span->since };
 	cs_etm_scanner__init(&scanner, config);
 	do {
 		cs_etm_scanner__step(&scanner, data, len, &step);
@@ -30,6 +30,10 @@ static void span__scan(struct auxtrace_span *span, const struct cs_etm_config *c
 			continue;
 
 		span->last = step.timestamp;
+		if (span->last < span->since) {
+			waypoints = 0;
+			continue;
+		}
 		span->synced = span->synced ?: span->last;
 		if (span->decodes && !span->first)
 			span->first = span->last;

@@ -205,30 +205,31 @@ static enum snapshot_fate shared_fate(const struct snapshot_judge *judge, const 
 	return SNAPSHOT_FATE_KEPT;
 }
 
-/* Look at @len of the holder's bytes, from @before_end on. The span is in perf's time. */
+/* Look at @len of the holder's bytes, from @before_end on. @span is in perf's time. */
 static bool read_span(const struct snapshot_judge *judge, struct holder holder, int cpu,
 		      u64 before_end, size_t len, struct auxtrace_span *span)
 {
 	u64 hw_id = snapshot_journal__hw_id(&judge->journal, cpu);
 	int id = holder.write->shared ? (int)FIELD_GET(CS_AUX_HW_ID_TRACE_ID_MASK, hw_id) : -1;
 	struct perf_tsc_conversion conversion;
+	u64 since = span->since;
+	bool ok, timed;
 	u8 *data;
-	bool ok;
 
 	if (!judge->itr->snapshot_span || !id)
 		return false;
 
+	timed = !perf_read_tsc_conversion(holder.buffer->mm->userpg, &conversion);
+	span->since = timed && since ? perf_time_to_tsc(since, &conversion) : 0;
 	data = malloc(len);
 	ok = data &&
 	     snapshot_buffer__read(holder.buffer, holder.write->end - before_end, data, len) &&
 	     !judge->itr->snapshot_span(judge->itr, cpu, id, data, len, span);
 	free(data);
-	if (!ok)
-		return false;
-
-	if (perf_read_tsc_conversion(holder.buffer->mm->userpg, &conversion)) {
-		*span = (struct auxtrace_span){ .decodes = span->decodes };
-		return true;
+	span->since = since;
+	if (!ok || !timed) {
+		*span = (struct auxtrace_span){ .since = since, .decodes = span->decodes };
+		return ok;
 	}
 	span->synced = span->synced ? tsc_to_perf_time(span->synced, &conversion) : 0;
 	span->first = span->first ? tsc_to_perf_time(span->first, &conversion) : 0;
@@ -241,9 +242,28 @@ static bool reaches(const struct snapshot_judge *judge, const struct point *poin
 		    struct holder holder)
 {
 	u64 len = min_t(u64, holder.write->kept, 4 * SYNC_PERIOD);
-	struct auxtrace_span span;
+	struct auxtrace_span span = {};
 
 	return read_span(judge, holder, point->cpu, len, len, &span) && span.last > point->time;
+}
+
+static u64 usable_bytes(const struct snapshot_write *write)
+{
+	return write->shared ? round_down(write->kept, FRAME_SIZE) : write->kept;
+}
+
+/* Look at the holder's first bytes. In a shared sink, one CPU's trace can be a long way in. */
+static bool read_start(const struct snapshot_judge *judge, struct holder holder, int cpu,
+		       struct auxtrace_span *span)
+{
+	u64 kept = usable_bytes(holder.write);
+
+	for (u64 len = 4 * SYNC_PERIOD;; len *= 4) {
+		if (!read_span(judge, holder, cpu, kept, min(len, kept), span))
+			return false;
+		if (len >= kept || span->first || (span->decodes && !span->last))
+			return true;
+	}
 }
 
 /* The holder does not begin with a sync point. Does decoding begin before @point? */
@@ -253,19 +273,13 @@ static enum snapshot_fate sync_fate(const struct snapshot_judge *judge, const st
 	const struct snapshot_write *write = holder.write;
 	enum snapshot_fate doubt = write->whole ? SNAPSHOT_FATE_WRAPPED : SNAPSHOT_FATE_UNKNOWN;
 	enum snapshot_fate lost = write->whole ? SNAPSHOT_FATE_WRAPPED : SNAPSHOT_FATE_OVERWRITTEN;
-	u64 kept = write->shared ? round_down(write->kept, FRAME_SIZE) : write->kept;
-	struct auxtrace_span span;
+	struct auxtrace_span span = {};
 
-	/* In a shared sink, one CPU's first sync point can be a long way in. */
-	for (u64 len = 4 * SYNC_PERIOD;; len *= 4) {
-		if (!read_span(judge, holder, point->cpu, kept, min(len, kept), &span)) {
-			bool enough = kept >= min_t(u64, SYNC_PERIOD, judge->snapshot_size / 2);
+	if (!read_start(judge, holder, point->cpu, &span)) {
+		u64 enough = min_t(u64, SYNC_PERIOD, judge->snapshot_size / 2);
 
-			return point->is_last && enough && holder.buffer == point->buffer ?
-			       SNAPSHOT_FATE_KEPT : doubt;
-		}
-		if (len >= kept || span.first || (span.decodes && !span.synced))
-			break;
+		return point->is_last && usable_bytes(write) >= enough &&
+		       holder.buffer == point->buffer ? SNAPSHOT_FATE_KEPT : doubt;
 	}
 
 	if (!span.decodes)
@@ -324,6 +338,50 @@ static enum snapshot_fate point_fate(const struct snapshot_judge *judge, struct 
 	return fate;
 }
 
+/* Whether the tracer was off when the thread last ran before @turn, which is one of @buffer's. */
+static bool ran_untraced(const struct snapshot_judge *judge, const struct snapshot_buffer *buffer,
+			 const struct snapshot_turn *turn)
+{
+	struct point last = {};
+
+	if (turn->kind == SNAPSHOT_TURN_START && turn > buffer->turns &&
+	    turn[-1].tid == turn->tid && turn[-1].kind == SNAPSHOT_TURN_IN)
+		return turn[-1].round != turn->round;
+
+	for (int i = 0; i < judge->journal.nr_buffers; i++) {
+		buffer = &judge->journal.buffers[i];
+		for (size_t nr = snapshot_buffer__turns_until(buffer, turn->time); nr--;) {
+			const struct snapshot_turn *out = &buffer->turns[nr];
+
+			if (out->time <= last.time)
+				break;
+			if (out->tid == turn->tid && out->kind == SNAPSHOT_TURN_OUT)
+				last = (struct point){ buffer, out->time - 1, .cpu = out->cpu };
+		}
+	}
+	return last.buffer && point_fate(judge, last) == SNAPSHOT_FATE_UNTRACED;
+}
+
+/*
+ * A hit gets its time in the kernel, after the trap. If the tracer started in
+ * between, it was on at that time but has none of the code that led there.
+ */
+static enum snapshot_fate hit_fate(const struct snapshot_judge *judge, struct point point)
+{
+	const struct snapshot_turn *turn = turn_at(point.buffer, point.time);
+	enum snapshot_fate fate = point_fate(judge, point);
+	struct auxtrace_span span = {};
+
+	if (fate || !judge->coresight || point.sampled || !ran_untraced(judge, point.buffer, turn))
+		return fate;
+
+	span.since = turn->time;
+	if (read_start(judge, find_holder(judge, &point), point.cpu, &span) &&
+	    (!span.decodes || span.first > point.time))
+		return SNAPSHOT_FATE_UNTRACED;
+	return SNAPSHOT_FATE_KEPT;
+}
+
 /* Where the thread was running at the start of its call. If no record says, it has not moved. */
 static enum snapshot_fate start_fate(const struct snapshot_judge *judge, struct point point,
 				     u32 tid)
@@ -343,7 +401,7 @@ static enum snapshot_fate start_fate(const struct snapshot_judge *judge, struct 
 		point.buffer = buffer;
 		point.cpu = turn->cpu;
 	}
-	return forgotten && !latest ? SNAPSHOT_FATE_UNKNOWN : point_fate(judge, point);
+	return forgotten && !latest ? SNAPSHOT_FATE_UNKNOWN : hit_fate(judge, point);
 }
 
 /* The decoder cuts a call at any hole in the trace of a CPU that the thread then runs on. */
@@ -431,7 +489,7 @@ struct snapshot_verdict snapshot_judge__verdict(const struct snapshot_judge *jud
 	const struct point start = {
 		trigger.buffer, hit->start, hit->cpu, .sampled = hit_case->sampled
 	};
-	enum snapshot_fate fate = trigger.buffer ? point_fate(judge, trigger) :
+	enum snapshot_fate fate = trigger.buffer ? hit_fate(judge, trigger) :
 						   SNAPSHOT_FATE_UNTRACED;
 
 	if (fate || hit->start == hit->time)
