@@ -4,8 +4,8 @@
 BEGIN {
 	# Beside its own files, libc and tools/lib, a folder may include these.
 	# "perf" is any header of perf's. Files in no folder may include anything.
-	may["base"]   = "util/arm-insn.h util/cs-etm.h util/debug.h util/hashmap.h " \
-			"util/int-hash.h util/util.h"
+	may["base"]   = "util/arm-insn.h util/array.h util/cs-etm.h util/debug.h " \
+			"util/hashmap.h util/int-hash.h util/util.h"
 	may["decode"] = "base/ util/color.h " may["base"]
 	may["input"]  = "base/ decode/ util/data.h " may["base"]
 	may["target"] = "base/ perf"

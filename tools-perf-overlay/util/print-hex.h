@@ -2,9 +2,25 @@
 #ifndef __PERF_PRINT_HEX_H
 #define __PERF_PRINT_HEX_H
 
+#include <linux/compiler.h>
 #include <linux/types.h>
 #include <stdio.h>
 #include <string.h>
+
+static __always_inline int print_in_base(FILE *fp, const char *prefix, u64 value, int base)
+{
+	char buf[40], *end = buf + sizeof(buf), *text = end;
+	size_t len = strlen(prefix);
+
+	do {
+		*--text = "0123456789abcdef"[value % base];
+		value /= base;
+	} while (value);
+
+	text -= len;
+	memcpy(text, prefix, len);
+	return fwrite_unlocked(text, 1, end - text, fp);
+}
 
 /*
  * A quicker fprintf(fp, "%s%" PRIx64, prefix, value), for output that has
@@ -13,17 +29,13 @@
  */
 static inline int print_hex(FILE *fp, const char *prefix, u64 value)
 {
-	char buf[32], *end = buf + sizeof(buf), *text = end;
-	size_t len = strlen(prefix);
+	return print_in_base(fp, prefix, value, 16);
+}
 
-	do {
-		*--text = "0123456789abcdef"[value & 0xf];
-		value >>= 4;
-	} while (value);
-
-	text -= len;
-	memcpy(text, prefix, len);
-	return fwrite_unlocked(text, 1, end - text, fp);
+/* The same for PRIu64. */
+static inline int print_decimal(FILE *fp, const char *prefix, u64 value)
+{
+	return print_in_base(fp, prefix, value, 10);
 }
 
 #endif /* __PERF_PRINT_HEX_H */

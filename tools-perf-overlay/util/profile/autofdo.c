@@ -4,10 +4,10 @@
  * create_llvm_prof make a compiler's profile. They differ only in the base of
  * the addresses, and in a list of single addresses that llvm-profgen lacks.
  */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "formats.h"
+#include "util/print-hex.h"
 
 /* llvm-profgen assumes this page size, whatever the machine has. */
 #define LLVM_PAGE_SIZE	4096ULL
@@ -19,9 +19,12 @@ static void pairs__print(const struct profile_pairs *list, const char *between, 
 	const struct profile_pair *pair = NULL;
 
 	fprintf(file, "%zu\n", list->nr);
-	while ((pair = profile_pairs__next(list, pair)))
-		fprintf(file, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", pair->from, between,
-			pair->to, pair->count);
+	while ((pair = profile_pairs__next(list, pair))) {
+		print_hex(file, "", pair->from);
+		print_hex(file, between, pair->to);
+		print_decimal(file, ":", pair->count);
+		putc_unlocked('\n', file);
+	}
 }
 
 /* A call from another binary counts as an entry to the function, and comes from @outside. */

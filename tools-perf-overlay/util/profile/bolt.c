@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The pre-aggregated profile that perf2bolt reads with --pa. Zero is outside the binary. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "formats.h"
+#include "util/print-hex.h"
 
 #define CALL_SIZE	4
 
@@ -42,11 +42,21 @@ static void lists__add(struct profile_pairs *lists, const struct profile_output 
 		profile_pairs__add(&lists[RECORD_FALL], target - CALL_SIZE, target, block->count);
 }
 
+static void pair__print(const struct profile_pair *pair, enum record record, u64 origin, FILE *file)
+{
+	bool is_branch = record == RECORD_BRANCH;
+
+	print_hex(file, is_branch ? "B " : "F ", pair->from ? pair->from - origin : 0);
+	print_hex(file, " ", pair->to ? pair->to - origin : 0);
+	print_decimal(file, " ", pair->count);
+	/* A branch also has a count of mispredictions, which trace does not show. */
+	fputs(is_branch ? " 0\n" : "\n", file);
+}
+
 int profile_output__bolt(const struct profile_output *out)
 {
 	const struct profile_pair *pair = NULL;
 	struct profile_pairs lists[NR_RECORDS] = { { .nr = 0 } };
-	u64 origin = out->layout->origin;
 	int err = 0;
 
 	for (size_t i = 0; i < out->profile->nr_blocks; i++)
@@ -54,12 +64,8 @@ int profile_output__bolt(const struct profile_output *out)
 
 	for (int i = 0; i < NR_RECORDS; i++) {
 		err = err ?: profile_pairs__sort(&lists[i]);
-		/* A branch also has a count of mispredictions, which trace does not show. */
 		while ((pair = profile_pairs__next(&lists[i], pair)))
-			fprintf(out->file, "%c %" PRIx64 " %" PRIx64 " %" PRIu64 "%s\n", "BF"[i],
-				pair->from ? pair->from - origin : 0,
-				pair->to ? pair->to - origin : 0, pair->count,
-				i == RECORD_BRANCH ? " 0" : "");
+			pair__print(pair, i, out->layout->origin, out->file);
 		free(lists[i].pairs);
 	}
 	return err;

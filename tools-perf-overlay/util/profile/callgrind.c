@@ -11,6 +11,7 @@
 #include "util/dso.h"
 #include "util/int-hash.h"
 #include "util/map.h"
+#include "util/print-hex.h"
 #include "util/symbol.h"
 
 /* The format's own name for what is not known. */
@@ -208,9 +209,11 @@ static void writer__move(struct writer *writer, struct profile_addr at,
 static void writer__cost(struct writer *writer, struct profile_addr at, int line,
 			 struct profile_cost cost)
 {
-	fprintf(writer->file, "0x%" PRIx64 " %d %" PRIu64, addr__objdump(at), line, cost.insns);
+	print_hex(writer->file, "0x", addr__objdump(at));
+	print_decimal(writer->file, " ", (unsigned int)line);
+	print_decimal(writer->file, " ", cost.insns);
 	if (writer->has_cycles)
-		fprintf(writer->file, " %" PRIu64, cost.cycles);
+		print_decimal(writer->file, " ", cost.cycles);
 	fputc('\n', writer->file);
 }
 

@@ -15,6 +15,7 @@
 #include <string.h>
 
 #include "coverage.h"
+#include "util/array.h"
 #include "util/dso.h"
 #include "util/dwarf-aux.h"
 #include "util/map.h"
@@ -277,17 +278,7 @@ static int coverage__read_rows(struct coverage *cov)
 /* The first row at @addr or later. It may be the one after the last. */
 static struct row *coverage__seek_row(const struct coverage *cov, u64 addr)
 {
-	size_t low = 0, high = cov->nr_rows;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (cov->rows[middle].start < addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return &cov->rows[low];
+	return &cov->rows[array__seek(cov->rows, cov->nr_rows, start, addr)];
 }
 
 static void coverage__add(struct coverage *cov, struct coverage_item item)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pairs.h"
+#include "util/array.h"
 #include "util/util.h"
 
 void profile_pairs__add(struct profile_pairs *list, u64 from, u64 to, u64 count)
@@ -23,6 +24,11 @@ void profile_pairs__add_insns(struct profile_pairs *list, const struct profile_b
 	}
 }
 
+static u64 pair__key(const void *pair)
+{
+	return ((const struct profile_pair *)pair)->from;
+}
+
 static int pair__compare(const void *left, const void *right)
 {
 	const struct profile_pair *a = left, *b = right;
@@ -38,7 +44,7 @@ int profile_pairs__sort(struct profile_pairs *list)
 	if (!list->nr)
 		return list->error;
 
-	qsort(pairs, list->nr, sizeof(*pairs), pair__compare);
+	array__sort(pairs, list->nr, sizeof(*pairs), pair__key, pair__compare);
 	for (size_t i = 1; i < list->nr; i++) {
 		if (pair__compare(&pairs[nr - 1], &pairs[i]))
 			pairs[nr++] = pairs[i];
@@ -49,19 +55,9 @@ int profile_pairs__sort(struct profile_pairs *list)
 	return list->error;
 }
 
-size_t profile_pairs__seek(const struct profile_pairs *list, u64 from)
+size_t profile_pairs__seek(const struct profile_pairs *list, u64 addr)
 {
-	size_t low = 0, high = list->nr;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list->pairs[middle].from < from)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return array__seek(list->pairs, list->nr, from, addr);
 }
 
 u64 profile_pairs__count(const struct profile_pairs *list, u64 from, u64 to)

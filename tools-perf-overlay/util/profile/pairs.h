@@ -36,8 +36,8 @@ void profile_pairs__add_insns(struct profile_pairs *list, const struct profile_b
 /* Sort the pairs, and sum equal ones. Returns @list->error. */
 int profile_pairs__sort(struct profile_pairs *list);
 
-/* The index of the first pair of a sorted list that is from @from or later. */
-size_t profile_pairs__seek(const struct profile_pairs *list, u64 from);
+/* The index of the first pair of a sorted list that is from @addr or later. */
+size_t profile_pairs__seek(const struct profile_pairs *list, u64 addr);
 
 /* The count of a pair in a sorted list, or zero. */
 u64 profile_pairs__count(const struct profile_pairs *list, u64 from, u64 to);

@@ -2,13 +2,16 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/bits.h>
 #include <linux/err.h>
+#include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "profile.h"
+#include "util/array.h"
 #include "util/build-id.h"
 #include "util/dso.h"
 #include "util/int-hash.h"
@@ -19,6 +22,8 @@
 #include "util/symbol.h"
 #include "util/util.h"
 #include "util/vdso.h"
+
+#define KEY_SHIFT	32
 
 /* Take the module that starts in @data's map, which is a part of a kcore. */
 static int binary__try_module(void *data, const char *name, u64 start, u64 size __maybe_unused)
@@ -212,6 +217,15 @@ static int addr__compare(const struct profile_addr *a, const struct profile_addr
 	       profile__order(a->addr, b->addr);
 }
 
+/* For anything that starts with an address. Those that are far into a binary share a key. */
+static u64 addr__key(const void *entry)
+{
+	const struct profile_addr *at = entry;
+	u64 rank = at->binary ? at->binary->rank : 0;
+
+	return rank << KEY_SHIFT | min_t(u64, at->addr, BIT_ULL(KEY_SHIFT) - 1);
+}
+
 static int block__compare(const void *left, const void *right)
 {
 	const struct profile_block *a = left, *b = right;
@@ -241,7 +255,7 @@ static void profile__sort_blocks(struct trace_profile *profile)
 	struct profile_block *blocks = profile->blocks;
 	size_t nr = 0;
 
-	qsort(blocks, profile->nr_blocks, sizeof(*blocks), block__compare);
+	array__sort(blocks, profile->nr_blocks, sizeof(*blocks), addr__key, block__compare);
 	for (size_t i = 0; i < profile->nr_blocks; i++) {
 		struct profile_binary *binary = blocks[i].start.binary;
 
@@ -261,7 +275,7 @@ static void profile__sort_calls(struct trace_profile *profile)
 	struct profile_call *calls = profile->calls;
 	size_t nr = 1;
 
-	qsort(calls, profile->nr_calls, sizeof(*calls), call__compare);
+	array__sort(calls, profile->nr_calls, sizeof(*calls), addr__key, call__compare);
 	for (size_t i = 1; i < profile->nr_calls; i++) {
 		if (call__compare(&calls[nr - 1], &calls[i])) {
 			calls[nr++] = calls[i];

@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 
 #define CS_ETM_HUGE_PAGE	(2UL << 20)
+#define CS_ETM_HUGE_TABLE	(CS_ETM_HUGE_PAGE / 2)
 
 /*
  * Address space for an array of up to @size zero bytes that grows without moving,
@@ -45,6 +46,22 @@ static inline void cs_etm_huge__release(void *start, size_t size)
 {
 	if (start)
 		munmap(start, round_up(size, CS_ETM_HUGE_PAGE));
+}
+
+/* calloc() for a hash table, which is on huge pages if it fills a good part of one. */
+static inline void *cs_etm_huge__table(size_t size)
+{
+	if (size < CS_ETM_HUGE_TABLE)
+		return calloc(1, size);
+	return cs_etm_huge__reserve(size, /*start_small=*/false);
+}
+
+static inline void cs_etm_huge__free_table(void *table, size_t size)
+{
+	if (size < CS_ETM_HUGE_TABLE)
+		free(table);
+	else
+		cs_etm_huge__release(table, size);
 }
 
 #endif /* __PERF_CS_ETM_HUGE_H */

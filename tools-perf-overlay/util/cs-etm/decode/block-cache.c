@@ -18,7 +18,7 @@
 
 static bool edges__resize(struct cs_etm_edges *edges, unsigned int bits)
 {
-	struct cs_etm_jump *old = edges->jumps, *jumps = calloc((size_t)1 << bits, sizeof(*jumps));
+	struct cs_etm_jump *old = edges->jumps, *jumps = cs_etm_huge__table(sizeof(*old) << bits);
 	size_t nr_old = edges->nr_slots;
 
 	if (!jumps)
@@ -31,7 +31,7 @@ static bool edges__resize(struct cs_etm_edges *edges, unsigned int bits)
 		if (old[i].blocks)
 			*cs_etm_edges__slot(edges, old[i].blocks) = old[i];
 	}
-	free(old);
+	cs_etm_huge__free_table(old, nr_old * sizeof(*old));
 	return true;
 }
 
@@ -55,7 +55,7 @@ void cs_etm_edges__delete(struct cs_etm_edges *edges)
 	if (!edges)
 		return;
 	cs_etm_huge__release(edges->links, edges->size);
-	free(edges->jumps);
+	cs_etm_huge__free_table(edges->jumps, edges->nr_slots * sizeof(*edges->jumps));
 	free(edges);
 }
 

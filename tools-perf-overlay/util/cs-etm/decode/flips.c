@@ -9,6 +9,7 @@
 
 #include "../base/a64.h"
 #include "flips.h"
+#include "util/array.h"
 
 /* A "leg" is the trace from one address to the next. A longer one than this is split. */
 #define MAX_LEG_PACKETS		256
@@ -118,20 +119,10 @@ void cs_etm_flips__reset(struct cs_etm_flips *flips)
 	flips->calls = (struct calls){ .return_ip = 0 };
 }
 
-/* The index of the first site at @addr or after it. */
-static u32 sites__from(const struct cs_etm_sites *sites, u64 addr)
+/* The index of the first site at @from or after it. */
+static u32 sites__from(const struct cs_etm_sites *sites, u64 from)
 {
-	u32 low = 0, high = sites->nr;
-
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		if (sites->site[middle].addr < addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return array__seek(sites->site, sites->nr, addr, from);
 }
 
 /* The index of @site in @flips->passed, or @flips->nr_passed. */

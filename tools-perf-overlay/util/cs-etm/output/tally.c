@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <linux/zalloc.h>
-#include <stdlib.h>
 
+#include "../base/huge.h"
 #include "tally.h"
 
 #define FIRST_BITS	6
@@ -11,7 +10,7 @@
 
 static int tally__alloc(struct cs_etm_tally *tally, unsigned int bits)
 {
-	struct cs_etm_count *slots = calloc((size_t)1 << bits, sizeof(*slots));
+	struct cs_etm_count *slots = cs_etm_huge__table(sizeof(*slots) << bits);
 
 	*tally = (struct cs_etm_tally){
 		.slots = slots,
@@ -28,7 +27,8 @@ int cs_etm_tally__init(struct cs_etm_tally *tally)
 
 void cs_etm_tally__exit(struct cs_etm_tally *tally)
 {
-	zfree(&tally->slots);
+	cs_etm_huge__free_table(tally->slots, tally->nr_slots * sizeof(*tally->slots));
+	tally->slots = NULL;
 	tally->nr_slots = 0;
 	tally->nr = 0;
 }
@@ -44,7 +44,7 @@ static int tally__grow(struct cs_etm_tally *tally)
 	while ((slot = cs_etm_tally__next(tally, slot)))
 		*cs_etm_tally__slot(&larger, slot->from, slot->to, slot->shape) = *slot;
 	larger.nr = tally->nr;
-	free(tally->slots);
+	cs_etm_tally__exit(tally);
 	*tally = larger;
 	return 0;
 }
