@@ -29,8 +29,11 @@ finds_the_fault()
 # The snapshot has wrapped, so it does not know that main() called serve().
 has_its_chain()
 {
-	decode null --itrace=i1ig -F ip,sym 2>/dev/null | awk -v RS= '{ last = $0 } END { print last }' |
-		awk '{ print $2 }' | diff - <(printf '%s\n' store handle_request serve)
+	for itrace in Ig i1ig; do
+		decode null --itrace=$itrace -F ip,sym 2>/dev/null |
+			awk -v RS= '{ last = $0 } END { print last }' | awk '{ print $2 }' |
+			diff - <(printf '%s\n' store handle_request serve)
+	done
 }
 
 # nested_calls <CALL_TRACE: "call|return DEPTH FUNCTION", with depths counted from the first.

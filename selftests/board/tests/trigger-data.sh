@@ -116,7 +116,7 @@ finds_the_writer()
 {
 	hits written addr,ip,sym >written.hits
 	grep -q "snapshot-event:mem:.* $(<cues.address) [0-9a-f]* call_cue$" written.hits
-	decode written --itrace=i1ig -F ip,sym 2>/dev/null |
+	decode written --itrace=Ig -F ip,sym 2>/dev/null |
 		awk -v RS= '{ last = $2 } END { print last }' | diff - <(echo call_cue)
 }
 
