@@ -85,9 +85,10 @@ check-captures: perf stock
 ##   rebase          carry the series to the base that LINUX= names
 ##   apply           commit it on a new branch of the checkout LINUX= (BRANCH=, TOPIC=)
 ##   export          write it to build/export/ as mail (TOPIC=, V=2, SIGNOFF=1)
-##   bisect-check    build and test at every patch (TOPIC=, FROM=), then check-builds
+##   bisect-check    build and test at every patch (TOPIC=, FROM=), then the next two
+##   check-topics    build and test each topic on only those that it needs (TOPIC=)
 ##   check-builds    build with other compilers, CPUs and libraries (BUILDS=, QUICK=1)
-.PHONY: tree refresh rebase apply export bisect-check check-builds
+.PHONY: tree refresh rebase apply export bisect-check check-topics check-builds
 
 tree refresh rebase apply:
 	@scripts/$@
@@ -101,7 +102,10 @@ export:
 	@scripts/export
 
 bisect-check:
-	@scripts/bisect-check patches $(if $(TOPIC)$(FROM),,builds)
+	@scripts/bisect-check patches $(if $(TOPIC)$(FROM),,topics builds)
+
+check-topics:
+	@scripts/bisect-check topics
 
 check-builds:
 	@scripts/bisect-check builds

@@ -90,7 +90,7 @@ static const char *samples(const char *letters, enum cs_etm_synth_kind kind, u64
 		&flow.consumer, &memory, .tasks = &tasks, .losses = &losses,
 	};
 	const bool per_thread = false;
-	struct perf_tool tool;
+	static struct perf_tool tool;
 
 	perf_tool__init(&tool, /*ordered_events=*/false);
 	tool.sample = collect;
