@@ -63,7 +63,7 @@ part == "fields" && $1 == "Test:" && NF == 2 {
 	next
 }
 
-part == "fields" && $1 == "Needless:" && NF == 2 && $2 ~ /^[0-9]+\.[0-9]+$/ {
+part == "fields" && $1 == "Needless:" && NF == 2 && $2 ~ /^[0-9]+\.[0-9]+(\.[0-9]+)?$/ {
 	next
 }
 

@@ -98,14 +98,24 @@ check_series()
 		"$(cut -d ' ' -f 2- <<<"$problems" | paste -sd ' ')"
 }
 
-# apply_patch PATCH: to the index that GIT_INDEX_FILE names.
+# is_needless PATCH VERSION. A release candidate may come before the change that makes it so.
+is_needless()
+{
+	local since
+
+	since=$(patch_field "$1" Needless)
+	[[ -n $since && $2 != "$since".0-rc* ]] && printf '%s\n' "$since" "$2" | sort -CV
+}
+
+# apply_patch PATCH: to the index that GIT_INDEX_FILE names. A hunk may leave out the
+# context that differs between releases.
 apply_patch()
 {
 	local patch=$1 errors path
 
 	if grep -q '^diff --git ' "$RECORD/patches/$patch" &&
 	   ! errors=$(sed -n '/^diff --git /,$p' "$RECORD/patches/$patch" |
-		      store apply --cached --whitespace=nowarn 2>&1); then
+		      store apply --cached --unidiff-zero --whitespace=nowarn 2>&1); then
 		die "patches/$patch does not apply" "$errors"
 	fi
 	for path in $(patch_field "$patch" Delete); do
@@ -123,7 +133,7 @@ apply_patch()
 	[ ! -s "$SCRATCH/entries" ] || store update-index --index-info <"$SCRATCH/entries"
 }
 
-# commit_patches BASE [PATCH...]: one commit per patch (default: the whole series).
+# commit_patches BASE [PATCH...]: one commit per patch that BASE needs (default: of the whole series).
 # Prints the last, and leaves "commit patch" lines in $SCRATCH/commits.
 commit_patches()
 (
@@ -134,7 +144,10 @@ commit_patches()
 	export GIT_INDEX_FILE=$SCRATCH/assemble.index
 	store read-tree "$commit"
 	: >"$SCRATCH/commits"
+	store show "$commit:Makefile" >"$SCRATCH/Makefile"
+	version=$(linux_version "$SCRATCH")
 	for patch; do
+		! is_needless "$patch" "$version" || continue
 		apply_patch "$patch"
 		commit=$(patch_message "$patch" | store_commit "$(store write-tree)" -p "$commit")
 		echo "$commit $patch" >>"$SCRATCH/commits"

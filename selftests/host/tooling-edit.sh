@@ -191,6 +191,18 @@ test_rebase_drops_a_patch_that_is_marked_as_needless()
 	grep -qx 'Needless: 7.10' patches/one/second.patch
 }
 
+test_a_release_is_built_without_a_patch_that_it_does_not_need()
+{
+	sed -i '/^---$/a Needless: 7.3.11' patches/one/first.patch
+	newer_linux util/a.c 's/^line 5$/& mended otherwise/'
+	sed -i -e 's/^PATCHLEVEL.*/PATCHLEVEL = 3/' -e 's/^SUBLEVEL.*/SUBLEVEL = 9/' ../newer/Makefile
+	fails_with 'one/first.patch does not apply' make LINUX=../newer
+
+	sed -i 's/^SUBLEVEL.*/SUBLEVEL = 11/' ../newer/Makefile
+	make LINUX=../newer
+	grep -zq 'line 5 mended otherwise.*line 30 fixed' build/perf
+}
+
 test_a_topic_that_is_all_upstream_is_no_longer_needed()
 {
 	echo one >patches/two/needs

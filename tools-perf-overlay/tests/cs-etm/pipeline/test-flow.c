@@ -95,7 +95,8 @@ static const char *samples(const char *letters, enum cs_etm_synth_kind kind, u64
 	perf_tool__init(&tool, /*ordered_events=*/false);
 	tool.sample = collect;
 	session = (struct perf_session){ .tool = &tool, .evlist = evlist__new() };
-	if (!evsel || !session.evlist || machines__init(&session.machines, &session) ||
+	if (!evsel || !session.evlist ||
+	    machine__init(&session.machines.host, "", HOST_KERNEL_ID) ||
 	    itrace_do_parse_synth_opts(&opts, letters, 0) || cs_etm_history__init(&history) ||
 	    cs_etm_images__init(&images, &session.machines, &history) ||
 	    cs_etm_tasks__init(&tasks, &session.machines, &history) ||

@@ -41,9 +41,10 @@ EXPECT_CASE(remap)
 	struct cs_etm_images images;
 	struct cs_etm_memory memory;
 	struct cs_etm_tasks tasks;
-	struct machines machines;
+	struct machines machines = {};
 
-	if (!EXPECT(!machines__init(&machines, NULL) && !cs_etm_history__init(&history) &&
+	if (!EXPECT(!machine__init(&machines.host, "", HOST_KERNEL_ID) &&
+		    !cs_etm_history__init(&history) &&
 		    !cs_etm_tasks__init(&tasks, &machines, &history) &&
 		    !cs_etm_images__init(&images, &machines, &history)))
 		return;
@@ -80,11 +81,11 @@ EXPECT_CASE(pages)
 	struct cs_etm_pages *pages = cs_etm_pages__new();
 	char path[] = "/tmp/cs-etm-pages-XXXXXX";
 	FILE *file = fdopen(mkstemp(path), "w");
-	struct machines machines;
+	struct machines machines = {};
 	struct dso *dso;
 	u64 seed = 1;
 
-	if (!EXPECT(pages && file && !machines__init(&machines, NULL)))
+	if (!EXPECT(pages && file && !machine__init(&machines.host, "", HOST_KERNEL_ID)))
 		return;
 	for (u32 word = 0; word < size; word += sizeof(word))
 		fwrite(&word, sizeof(word), 1, file);

@@ -71,7 +71,7 @@ static bool set_up(const char *letters)
 		.time_conv.time_mult = 1,
 	};
 	if (!evsel || !session.evlist || fixture__init(&fixture) ||
-	    machines__init(&session.machines, &session) ||
+	    machine__init(&session.machines.host, "", HOST_KERNEL_ID) ||
 	    itrace_do_parse_synth_opts(&opts, letters, 0))
 		return false;
 

@@ -88,9 +88,10 @@ EXPECT_CASE(tasks)
 	struct cs_etm_place place = { .el = 1 };
 	struct cs_etm_history history;
 	struct cs_etm_tasks tasks;
-	struct machines machines;
+	struct machines machines = {};
 
-	if (!EXPECT(!machines__init(&machines, NULL) && !cs_etm_history__init(&history) &&
+	if (!EXPECT(!machine__init(&machines.host, "", HOST_KERNEL_ID) &&
+		    !cs_etm_history__init(&history) &&
 		    !cs_etm_history__add_thread(&history, 5, 7) &&
 		    !cs_etm_tasks__init(&tasks, &machines, &history)))
 		return;
