@@ -22,6 +22,15 @@ LINUX_SUITE=$(pinned LINUX_SUITE)
 STABLE_VERSION=$(pinned STABLE_VERSION)
 STABLE_SUITE=$(pinned STABLE_SUITE)
 
+# A cross compiler needs libraries of its own age. These differ between Debian 12 and 13.
+if grep -qsxE 'VERSION_CODENAME=(trixie|forky)' /etc/os-release; then
+	CROSS_SUITE=trixie CROSS_LIBC=2.41 CROSS_PYTHON=python3.13
+	CROSS_LIBRARIES=(libelf1t64 libdw1t64 libcapstone5)
+else
+	CROSS_SUITE=bookworm CROSS_LIBC=2.36 CROSS_PYTHON=python3.11
+	CROSS_LIBRARIES=(libelf1 libdw1 libcapstone4)
+fi
+
 # In `perf version`, the package and the installed command.
 SERIES_NAME=coresight
 

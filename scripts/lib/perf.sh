@@ -104,19 +104,19 @@ config_full_host()
 }
 
 # The packages that the cross-built perf needs when it runs.
-ARM64_DEPENDS=(libc6 libgcc-s1 libstdc++6 libelf1 libdw1 zlib1g liblzma5 libzstd1 libtraceevent1
-	       libopencsd1 libcapstone4 libslang2 libnuma1 libpython3.11)
+ARM64_DEPENDS=(libc6 libgcc-s1 libstdc++6 zlib1g liblzma5 libzstd1 libtraceevent1 libopencsd1
+	       libslang2 libnuma1 "${CROSS_LIBRARIES[@]}" "lib$CROSS_PYTHON")
 
 config_full_arm64()
 {
 	local include=$BUILD/sysroot-arm64/usr/include
 
 	config_cross arm64 arm64 aarch64-linux-gnu "${ARM64_DEPENDS[@]}" libslang2-dev libnuma-dev \
-		libpython3.11-dev libpython3.11-minimal libpython3.11-stdlib libexpat1 libcrypt-dev
+		"lib$CROSS_PYTHON"-{dev,minimal,stdlib} libexpat1 libcrypt-dev
 	need_build_tools asciidoctor
 	config_python
 	PERF_ARGS+=(USE_ASCIIDOCTOR=1 WERROR=0 LANG_BINDINGS= BUILD_BPF_SKEL=0 NO_LIBLLVM=1 NO_JVMTI=1
-		    PYTHON_EMBED_CCOPTS="-I$include/python3.11" PYTHON_EMBED_LDOPTS=-lpython3.11)
+		    PYTHON_EMBED_CCOPTS="-I$include/$CROSS_PYTHON" PYTHON_EMBED_LDOPTS="-l$CROSS_PYTHON")
 }
 
 # perf_make SRC OUT ARG...: perf's own make. Variables that were meant for ours

@@ -8,7 +8,8 @@
 # Only what the package depends on, and what those packages need in turn.
 dpkg-deb -x "$BUILD"/deb/*_arm64.deb ours || exit
 read -ra depends < <(dpkg-deb -f "$BUILD"/deb/*_arm64.deb Depends | sed 's/([^)]*)//g; s/,//g')
-"$TOP/scripts/debian-fetch" bookworm arm64 ours "${depends[@]}" libexpat1 libbz2-1.0 || exit
+"$TOP/scripts/debian-fetch" "$CROSS_SUITE" arm64 ours "${depends[@]}" libexpat1 libbz2-1.0 || exit
+[ -e ours/lib ] || ln -s usr/lib ours/lib
 
 on_board --lossless --cpus 2 <<'END'
 perf()

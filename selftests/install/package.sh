@@ -14,7 +14,7 @@ files()
 
 no_clash()
 {
-	"$TOP/scripts/debian-fetch" bookworm "$arch" debian linux-perf
+	"$TOP/scripts/debian-fetch" "$CROSS_SUITE" "$arch" debian linux-perf
 	[ -e debian/usr/bin/perf ]
 	[ -z "$(comm -12 <(files debian) <(files ours))" ]
 }

@@ -30,7 +30,9 @@ static inline size_t __array__seek(const void *array, size_t nr, size_t size, si
 }
 
 /* In an array that is sorted by a u64 @member, the number of entries that are below @key. */
-#define array__seek(array, nr, member, key) \
-	__array__seek(array, nr, sizeof(*(array)), offsetof(typeof(*(array)), member), key)
+#define array__seek(array, nr, member, key) ({						\
+	__auto_type __all = (array);							\
+	__array__seek(__all, nr, sizeof(*__all), offsetof(typeof(*__all), member), key);	\
+})
 
 #endif /* __PERF_ARRAY_H */
