@@ -65,10 +65,21 @@ cat /usr/local/bin/maze >/dev/null
 record kernel -e cs_etm// -C 1 --kcore -- taskset -c 1 maze 2000
 END
 
+# range_of FUNCTION: its address and size in maze, as qemu-user's -dfilter.
+range_of()
+{
+	readelf -sW "$PROGRAMS/maze" | awk -v name="$1" '$8 == name { print "0x" $2 "+" $3 }'
+}
+
+# The driver's range includes the address after the function, and trace stops only at a branch.
+# So if the compiler leaves no padding there, walk_deep() is traced too: it has one branch.
+filtered=$(range_of walk_tree)
+next=$(range_of walk_deep)
+((filtered != ${next%+*})) || filtered+=,$next
+
 executed "$PROGRAMS/maze" 10000 >long.ran
 executed "$PROGRAMS/maze" 2000 >short.ran
-executed -dfilter "$(readelf -sW "$PROGRAMS/maze" | awk '$8 == "walk_tree" { print "0x" $2 "+" $3 }')" \
-	"$PROGRAMS/maze" 2000 >filter.ran
+executed -dfilter "$filtered" "$PROGRAMS/maze" 2000 >filter.ran
 
 # The driver sets TRBE's limit at half of the buffer.
 fills_its_buffer()
