@@ -8,8 +8,12 @@
 
 RUNS=(plain keys function graph kprobes undone ebpf seccomp)
 
-# Neoverse N2 enters the kernel through the vectors against Spectre-BHB.
-on_board --kernel "${KERNEL:-${KERNELS[0]}}" --cpu neoverse-n2 --timeout 900 --witness all.ran <<'END'
+cat >changes.sh <<'END'
+# A module needs no veneers if KASLR puts it within 128 MiB of the kernel.
+kernel=$(awk '$3 == "_stext" { print "0x" $1; exit }' /proc/kallsyms)
+module=$(awk '$1 == "9pnet" { print $6 }' /proc/modules)
+((kernel - module > 129 << 20)) || exit 0
+
 here=$PWD
 pin 0
 cd /sys/kernel/tracing
@@ -61,6 +65,13 @@ control stop
 wait $perf
 cp -a /tmp/all.data "$here"
 END
+
+# One boot in about twenty has no veneers, and records nothing.
+# Neoverse N2 enters the kernel through the vectors against Spectre-BHB.
+for _ in {1..8}; do
+	[ -e all.data ] || on_board --kernel "${KERNEL:-${KERNELS[0]}}" --cpu neoverse-n2 \
+		--timeout 900 --witness all.ran <changes.sh
+done
 
 # entries SUFFIX: from lines of "FROM TO", write to RUN.SUFFIX the name of each function of the
 # copy that is jumped to. A run begins with the first of maze's three phases.
