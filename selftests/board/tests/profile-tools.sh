@@ -267,7 +267,9 @@ top_refuses()
 # The counts of a tracefile. The two ways of a branch are in no agreed order.
 coverage()
 {
-	awk -F '[:,]' '/^(FNDA|DA):/ { print $1, $2, $3 } /^BRDA:/ { print $1, $2, $5 }' "$1" | sort
+	# lcov 2 writes FNA, with an index, in place of FNDA.
+	awk -F '[:,]' '/^(FNDA|DA):/ { print $1, $2, $3 } /^FNA:/ { print "FNDA", $3, $4 }
+		       /^BRDA:/ { print $1, $2, $5 }' "$1" | sort
 }
 
 lcov_profile()
