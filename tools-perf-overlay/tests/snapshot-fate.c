@@ -212,9 +212,13 @@ static int test__own_sink(struct test_suite *test __maybe_unused, int subtest __
 }
 
 /* The thread comes to CPU 0 at 1 ms, while a snapshot is copied. The trace has no code until 5. */
-#define CHECK_RESTART(name, time, fate, ...)						\
-	CHECK(name, TIMED, time, time, TRIGGER, fate, ON(0, 0.1, 7), OFF(0, 0.2, 7),	\
-	      AUX(0, 0.2, 100), SAVED, { IN, 0, MS(1), TID, 0 }, __VA_ARGS__, AUX(0, 11, 100))
+#define CHECK_RESTART(name, time, fate, ...) do {					\
+	double hit = (time);								\
+											\
+	CHECK(name, TIMED, hit, hit, TRIGGER, fate, ON(0, 0.1, 7), OFF(0, 0.2, 7),	\
+	      AUX(0, 0.2, 100), SAVED, { IN, 0, MS(1), TID, 0 }, __VA_ARGS__,		\
+	      AUX(0, 11, 100));								\
+} while (0)
 
 static int test__restart(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {

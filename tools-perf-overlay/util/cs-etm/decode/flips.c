@@ -122,7 +122,7 @@ void cs_etm_flips__reset(struct cs_etm_flips *flips)
 /* The index of the first site at @from or after it. */
 static u32 sites__from(const struct cs_etm_sites *sites, u64 from)
 {
-	return array__seek(sites->site, sites->nr, addr, from);
+	return array__seek(&sites->site[0], sites->nr, addr, from);
 }
 
 /* The index of @site in @flips->passed, or @flips->nr_passed. */
